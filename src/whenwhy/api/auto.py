@@ -36,12 +36,28 @@ _SEARCHED_STEPS, _MOST_SEARCHED = 1_500_000, 20_000
 class Auto(Explainer):
     """The method and baseline whose maps are the most faithful on a few background series.
 
-    All candidates are scored by deletion with three fillers, and the better half again on other
-    series. Without a background, or the budget for a trial, it goes by what the model allows.
+    The candidates are occlusion and Shapley values at two sizes each, channel by channel. A network
+    adds Integrated Gradients and, for one channel, CAM; a model that explains itself adds its own
+    account. Shapley values and Integrated Gradients are also tried from background series, and
+    Shapley values from a line across each gap. All are scored by deletion with three fillers on up
+    to 12 series, and the better half on up to 12 more. `.trials` has the scores, and each result's
+    `.choice` says what was chosen and why.
+
+    Without a background, or the budget for a trial, it takes Integrated Gradients where the model
+    has gradients and otherwise occlusion, and says that the choice is untested.
+
+    Paper: none; the method is whenwhy's own.
+
+    Differences: none known.
 
     Args:
+        score: what is explained: "logit", "probability" or "margin". By default the chosen
+            method's own.
+        baseline: the only baseline to try.
         budget: leave out candidates that score more series than this for a case.
-        search_budget: about how many series the model may score while choosing.
+        search_budget: about how many series the model may score while choosing: by default 1.5
+            million steps' worth, and at most 20,000. It is a count and not a time, so a seed
+            always gives the same choice.
     """
 
     name = "auto"

@@ -50,9 +50,19 @@ class AMLSTMCore(nn.Module):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class AMLSTM(AttendingForecaster):
-    """A convolution, an LSTM of `width` units, and attention that the last state directs.
+    """A convolution, an LSTM, and attention over time that the last state directs.
 
     Its map shares each step's attention among the variables, by the forecast's guided gradient.
+    The attention speaks only of what the network adds to a linear forecast.
+
+    Paper: Schockaert, 2020, AM-LSTM. Only its abstract and a survey could be consulted.
+
+    Differences: the guided gradient is the forecast's, not each state's. The layers' sizes, and
+    the formula that shares out the attention, are ours. The network corrects a linear forecast.
+
+    Args:
+        learning_rate: the optimiser's highest rate.
+        width: the LSTM's units.
     """
 
     learning_rate: float = 0.001

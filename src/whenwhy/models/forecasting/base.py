@@ -26,10 +26,17 @@ _WINDOWS_AT_ONCE = 128
 class Forecaster(SelfExplaining, NetworkRegressor):
     """Maps windows to their next values. A model adds `_core`, `_accounts` and `_summarise`.
 
+    The network corrects a linear forecast from the window's level and last value, and sees the
+    target less that level, so a series may drift out of its training range. By default it trains
+    for 2 to 200 epochs, to see about 40,000 windows.
+
     Args:
+        batch_size: the windows in each step of training.
+        width: of the hidden layers.
         forecast: the channel whose future `y` holds, where the data does not say.
         series_saliency: "noise" or "blur": train on windows mixed with such a copy of themselves,
-            through a mask that is learned too, and with a linear path over the whole window.
+            through a mask that is learned too (Pan, 2021), which `.saliency()` gives. The linear
+            forecast then reads the target's whole window, except in `NBEATS`.
     """
 
     takes_any_length = False

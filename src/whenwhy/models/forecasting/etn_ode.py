@@ -79,9 +79,21 @@ class ETNODECore(nn.Module):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ETNODE(AttendingForecaster):
-    """Forecasts for any time ahead. Each variable has `width` units, and the ODE `state` numbers.
+    """A GRU for each variable, attention in tandem, and an ODE that forecasts for any time ahead.
 
-    Its map is each variable's weight times that variable's attention over time.
+    Its map is each variable's weight times that variable's attention over time. The ratio of two
+    weights is capped at e², so the maps are flat. `.predict_at(X, [0.5, 30])` forecasts between
+    the steps, and beyond the horizon.
+
+    Paper: Gao, 2020, ETN-ODE. The authors' code was consulted, and not the paper itself.
+
+    Differences: each variable passes on a vector, not one number. The ODE is solved by fixed-step
+    RK4, and forecasts start from the state's mean. The network corrects a linear forecast.
+
+    Args:
+        learning_rate: the optimiser's highest rate.
+        width: the units of each variable's GRU.
+        state: how many numbers the ODE carries.
     """
 
     learning_rate: float = 0.01

@@ -85,10 +85,22 @@ class NBEATSCore(nn.Module):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class NBEATS(Forecaster):
-    """Reads the target's own past, and gives a polynomial of `degree` plus waves.
+    """Interpretable N-BEATS: a forecast from the target's own past, as a trend plus a season.
 
-    Its account holds the two parts. Around any window the network is linear, so its map is each
-    value's weight there times its distance from the training mean; `details["rest"]` is the bias.
+    Its account has `details["trend"]` and `details["season"]`, which add up to the forecast.
+    Around any window the network is linear, so its map is each value's weight there times its
+    distance from the training mean; `details["rest"]` is the bias. The season's periods are the
+    horizon divided by 1, 2, 3 and so on, so choose a horizon that holds whole seasons.
+
+    Paper: Oreshkin, 2020, N-BEATS. The authors' code was consulted, and not the paper itself.
+
+    Differences: both stacks are 64 wide. No wave is constant, so the level counts as trend. A small
+    penalty keeps trend and season from cancelling each other. The network corrects a linear
+    forecast of the level.
+
+    Args:
+        blocks: in each stack. They share their weights.
+        degree: of the trend's polynomial.
     """
 
     account_type = TrendAndSeason

@@ -76,10 +76,25 @@ class TFTCore(nn.Module):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class TFT(AttendingForecaster):
-    """Quantile forecasts from static, past and known-future inputs. `predict` gives the median.
+    """The temporal fusion transformer: quantiles from static, past and known-future inputs.
 
-    A channel is static if it never changes within a training window. Its map is each step's
-    attention times the selection weights at that step.
+    `.predict` gives the median, and `.predict_quantiles` all of them. A channel is static if it
+    never changes within a training window. The map is each step's attention times the selection
+    weights at that step; it speaks only of what the network adds to a linear forecast.
+
+    Paper: Lim, 2021, temporal fusion transformer. Only its abstract and the authors' settings
+    could be consulted.
+
+    Differences: positions are learned. The linear layers after an embedding are merged with it.
+    Static inputs are numbers. It is 16 wide, where the published one is 160. The network corrects
+    a linear forecast.
+
+    Args:
+        learning_rate: the optimiser's highest rate.
+        width: of every hidden layer.
+        heads: of the attention. They share their values, so one matrix describes the layer.
+        dropout: the share dropped in the gated layers.
+        quantiles: rising shares between 0 and 1, with 0.5 among them.
     """
 
     learning_rate: float = 0.01
