@@ -16,10 +16,17 @@ Access = Literal["labels", "scores", "gradients", "layers", "graph"]
 
 @dataclass(eq=False, repr=False)
 class Explainer(Storable):
-    """Options are dataclass fields; `_check_options` validates them once.
+    """A method: fit it once on a background, then explain often.
 
     The model is examined, and a network copied, at the first `fit` or `explain`. After training
     the model further, call `fit` again.
+
+    Args:
+        model: anything that `ww.wrap` takes, or its result.
+        against: a class. Each case is explained by what sets its target apart from this class.
+        seed: with a case's values, it fixes that case's randomness.
+        n_jobs: how many processes share the cases; -1 is one for each core.
+        progress: whether to show a progress bar; by default only on a terminal or in a notebook.
     """
 
     name: ClassVar[str]

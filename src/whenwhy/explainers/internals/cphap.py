@@ -30,6 +30,18 @@ _PERIODS_A_NODE = 8
 class CPHAP(LayerExplainer):
     """The periods to which filters respond most, each matched to a pattern of the background.
 
+    A period is the receptive field of a highly activated unit. A pattern is the mean of a cluster
+    of one filter's periods, in a band of two standard deviations. The map shows what excites the
+    layer, whichever class that speaks for. If a position of the default layer sees over half the
+    series, as after a squeeze-and-excite gate, an earlier activation is read.
+
+    Paper: Cho et al., 2020 (CPHAP). The method follows a summary of the paper, which itself could
+    not be consulted, so the default quantile and grid are unchecked.
+
+    Differences: each run of highly activated units keeps only its strongest. The self-organising
+    map is trained in batch form, and has fewer nodes where one would get under 8 periods. The
+    cluster's size and the share of a period's points within the band are added.
+
     Args:
         quantile: of a filter's activations on the background, above which it is highly activated.
         grid: the side of each filter's self-organising map.

@@ -15,7 +15,14 @@ def explains_itself(model: Any) -> bool:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Intrinsic(Explainer):
-    """A self-explaining model's own account: its patterns, rules or attention."""
+    """A self-explaining model's own account: its patterns, rules or attention.
+
+    It equals `model.explain(X)`, and `summary()` says what the model goes by in general.
+
+    Paper: that of the model.
+
+    Differences: those of the model.
+    """
 
     name = "intrinsic"
     gives = "Attribution"

@@ -19,7 +19,14 @@ _CELLS_AT_ONCE = 2**20
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class LayerExplainer(AttributionExplainer):
-    """`layer` is a name; by default the last convolutional block, after its activation."""
+    """A method that reads one layer of a torch or Keras network, as filters over time.
+
+    Args:
+        layer: a name, as in `named_modules()` or Keras's `layer.name`. It is read as it is, so
+            name the activation and not the convolution before it. By default, the last
+            convolutional block, after its norm, shortcut and activation. In a 2-D layer, each
+            row of each filter counts as a filter. torch's recurrent layers cannot be read.
+    """
 
     needs = "layers"
     needs_background = True

@@ -32,10 +32,15 @@ class NearestNeighbours(Explainer):
 
     With `against=`, they are taken from that class.
 
+    Paper: none of its own. It is a generic method in the survey of Rojat et al., 2021; compare
+    Papernot and McDaniel, 2018, which could not be consulted.
+
+    Differences: none known.
+
     Args:
         k: how many.
         embedding: "auto" is the input to a network's last linear layer, or else the series itself,
-            which is "series". It may also be a submodule's name, or a function of a batch.
+            which is "series". It may also be a layer's name, or a function of a batch.
         metric: "cosine", "euclidean" or "dtw"; by default cosine for an embedding, else Euclidean.
         among: a class; only series that the model puts in it are taken.
         unlike: take only series that the model puts in another class than the case's.

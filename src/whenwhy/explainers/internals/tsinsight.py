@@ -36,10 +36,24 @@ _WEIGHT_DECAY = 1e-5
 class TSInsight(AttributionExplainer):
     """What is left of the series by an autoencoder that is trained to keep only what matters.
 
+    It learns to reconstruct, and then, before the frozen model, to lower the model's loss plus
+    `gamma` times the squared error plus `beta` times the size of its output. Large values survive
+    whether or not the model needs them, so score the map before reading it as evidence.
+
+    Paper: Siddiqui et al., 2020 (TSInsight). The method follows a summary of the paper, which
+    itself could not be consulted, so the saliency weighting is unchecked.
+
+    Differences: the targets are the model's own answers, so no labels are needed. Outputs within
+    0.1 standard deviations of a channel's mean are cut to that mean. `beta` follows the data, and
+    15% of the background is kept back to check the result.
+
     Args:
-        gamma, beta: the weights of reconstruction and of sparsity. `beta` follows the data.
+        gamma: the weight of reconstruction.
+        beta: the weight of sparsity. By default, the value at which these two terms alone would
+            suppress 70% of the background.
         weighting: "saliency" weighs reconstruction by each cell's saliency, and sparsity by the
             rest; "even" weighs all cells alike.
+        epochs: of each phase; by default about 600 updates' worth, or fewer for long series.
     """
 
     name = "tsinsight"

@@ -34,10 +34,24 @@ _SURVEYED, _CLUSTERED, _CONTROLS = 32, 12, 3
 class TSViz(LayerExplainer):
     """Input saliency, with the filters that matter most and the clusters that they form.
 
+    `survey` ranks and clusters the filters over many series, `invert` searches for an input that
+    gives a wanted output, and `prune` silences the lesser filters in a copy of the model.
+
+    Paper: Siddiqui et al., 2019 (TSViz). The method follows a summary of the paper, which itself
+    could not be consulted.
+
+    Differences: by default a filter's importance weighs its gradient by its output, since before a
+    global pool and a linear head the paper's is the same for all cases of a class. Clusters are by
+    complete linkage of DTW distances, cut at the best silhouette, as in the paper; here DTW keeps
+    within a tenth of the length, and is averaged over up to 12 series. A removed filter's output
+    is zeroed, not its weights. Inversion takes 300 steps of Adam within the background's range;
+    `optimiser="descent"` is the paper's.
+
     Args:
-        importance: of a filter. "gradient" is the summed size of the score's gradient at its
-            output; "gradient_activation" weighs that by the output; "peak" is its highest output
-            (ConvTimeNet's relevance); "ablation" is the score's change when it is silenced.
+        importance: of a filter. "gradient" is the paper's: the summed size of the score's
+            gradient at its output. "gradient_activation" weighs that by the output, "peak" is its
+            highest output (ConvTimeNet's relevance), and "ablation" is the score's change when it
+            alone is silenced.
         times_input: multiply saliency by the series.
         shown: how many filters' traces each case keeps, of different clusters where it can.
     """

@@ -19,9 +19,19 @@ from whenwhy.explanations.narrative import LEVELS, Narrative, influential
 class TSXplain(WrapperExplainer):
     """The influential points of another method's map, told for novices or experts and checked.
 
+    The check draws a straight line across the stretches that the text names, and asks the model
+    again. The text is stated with high confidence only if the answer changes.
+
+    Paper: Munir et al., 2019 (TSXplain). The method follows a summary of the paper, which itself
+    could not be consulted, so its statistics and its check are unchecked.
+
+    Differences: the map is occlusion's by default, so that any model will do; the paper's is
+    `base="saliency"`. The text speaks of the same stretches as that map's own `describe()`. The
+    check for regressors is added.
+
     Args:
-        base: the method whose map is told. The paper's is "saliency".
-        level: which text `describe` gives.
+        base: the attribution method whose map is told.
+        level: which text `describe` gives, "novice" or "expert".
         tolerance: a regressor passes the check if its prediction moves by this many standard
             deviations of its predictions for the background; without one, by this share.
     """

@@ -41,12 +41,36 @@ _NEAR = 0.5
 class PlotStudent(AttributionExplainer):
     """Highlights on a line plot, by a network that has learned the model from plots alone.
 
+    The highlights explain the student, and speak for the model only as far as the two agree.
+    `fit` measures that on 15% of the background, at most 400 series, and every result states it.
+    It needs at least 6 distinct series, and takes at most 128 channels.
+
+    Paper: Makridis, Fatouros, Koukos, Kotios, Kyriazis and Soldatos, 2023, "XAI for time-series
+    classification leveraging image highlight methods". Its figures and code could not be consulted.
+
+    Differences: a picture has 32 anti-aliased rows a channel, stacked, and a column a step, from
+    96 to 1,024, since the paper's 224 columns lose FordA's detail; it is drawn for one batch at a
+    time and never stored. Its scale is the background's range for all series, so level and size
+    show. The network has four convolutions with a learned bias for each place, averaged along the
+    curve, so blank paper gets no heat. The loss is Hinton's, as the paper gives none. LIME
+    replaces segments of the series and draws the plot again, since blacked-out patches are unlike
+    any picture that the student has seen.
+
     Args:
-        highlight: "grad_cam" or "lime". "both" draws both, and gives LIME's as `values`.
-        samples: how many mixtures of background series the model labels for the student.
-        temperature, label_weight: of the distillation loss. A weight of 1 ignores the model.
-        with_array: the student reads the values too, and results say what the picture carries.
-        segments, baseline, budget: of LIME, which replaces segments and draws the plot again.
+        highlight: "grad_cam", which is far quicker, or "lime". "both" draws both, and gives
+            LIME's as `values`.
+        samples: how many blends and splices of background series the model labels for the
+            student; by default up to 10,000 series in all. Rare classes get more.
+        epochs: by default 2 to 12, fewer for more or wider pictures.
+        temperature: of the distillation loss.
+        label_weight: the weight of the true labels in the loss. At 1, with `samples=0`, the
+            student learns without the model.
+        with_array: add a dense branch on the values. Results then give the picture's share in
+            each decision.
+        segments: of LIME; by default about 20 a channel.
+        baseline: what LIME puts in a segment's place.
+        budget: how many series LIME has the student score for a case; by default 200, or 60 a
+            channel. The model is asked only for its answer.
     """
 
     name = "plot_student"
