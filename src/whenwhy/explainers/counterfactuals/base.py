@@ -45,14 +45,18 @@ class CounterfactualExplainer(Explainer):
     """A method gives `_search`, which offers better and better edits of one case.
 
     Args:
-        to: the class to reach, or one for each case; by default `against`, or else the runner-up.
-            For a regressor, a value or a range `(low, high)`, where None leaves an end open.
-        confidence: the least probability that the class must get.
+        to: the class to reach, or one for each case; by default `against`, or else the likeliest
+            other class that the background holds. For a regressor, a value or a range
+            `(low, high)`, where None leaves an end open; by default, one standard deviation of the
+            background's predictions towards their middle.
+        confidence: the least probability that the class must get. Without it, the class only has
+            to lead.
         tolerance: how near a regressor must come to a value; by default, 5% of the way to it.
         lock_channels: names or numbers of channels that must stay as they are.
-        lock_steps: ranges `(start, stop)` that must stay, as in a slice.
-        lock_times: ranges `(first, last)` that must stay, in the data's own times.
+        lock_steps: a range `(start, stop)` that must stay, as in a slice, or a list of them.
+        lock_times: the same as `(first, last)`, in the data's own times.
         bounds: `(low, high)` for every changed value, or a dict of such by channel.
+        budget: the most series that the model scores for a case. The best edit so far is returned.
     """
 
     gives: ClassVar[str] = "Counterfactuals"

@@ -22,6 +22,12 @@ class CoMTE(CounterfactualExplainer):
 
     `details["channels"]` holds their numbers.
 
+    Paper: Ates, Aksar, Leung and Coskun, 2021, "Counterfactual Explanations for Multivariate Time
+    Series".
+
+    Differences: a donor must get the wanted answer from the model, but needs no label. The greedy
+    search goes on when no single channel helps, so it fails only if the whole donor does.
+
     Args:
         donors: how many of the nearest such series to try; the paper's distractors.
         search: "greedy" adds the channel that helps most; "climb" is hill climbing with restarts.

@@ -23,8 +23,14 @@ _CAM_CALLS = 4
 class NativeGuide(CounterfactualExplainer):
     """The nearest unlike neighbour's most telling window, widened until the answer changes.
 
-    `details["window"]` is its `(start, stop)`; with `guide="blend"`, `details["share"]` is the
-    neighbour's share of the blend.
+    The window spans all channels. `details["window"]` is its `(start, stop)`; with
+    `guide="blend"`, `details["share"]` is the neighbour's share of the blend.
+
+    Paper: Delaney, Greene and Keane, 2021, "Instance-Based Counterfactual Explanations for Time
+    Series Classification".
+
+    Differences: the neighbour must get the wanted answer from the model. Occlusion stands in for
+    CAM where the model has none. The blend is a straight line, not a DTW barycentre.
 
     Args:
         guide: the neighbour's map, "cam" or "occlusion"; "auto" takes CAM where the network has

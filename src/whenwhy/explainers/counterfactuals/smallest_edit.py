@@ -24,10 +24,19 @@ _AVERAGED, _IN_STEP = 5, 0.7
 class Counterfactual(CounterfactualExplainer):
     """The smallest realistic edit that changes the answer: few stretches, in few channels.
 
+    Stretches are copied from the nearest background series that get the wanted answer, and faded
+    in at their edges. The edit grows until the answer changes, and is then trimmed. Without locks,
+    bounds or a budget, a class that the background holds is always reached.
+
+    Paper: none; the method is whenwhy's own.
+
+    Differences: none known.
+
     Args:
         stretches: the most separate stretches of time to change.
         donors: how many of the nearest series with the wanted answer to copy from.
-        answers: how many different edits to look for; the others are in `.alternatives`.
+        answers: how many different edits to look for; the others are in `.alternatives`. Each
+            changes other cells, or failing that uses other donors.
     """
 
     name = "counterfactual"

@@ -25,9 +25,14 @@ class VisualCounterfactual(CounterfactualExplainer):
     `.series` is the first that gets the wanted answer. For each radius, `details["path"]` holds
     the series, and `details["reached"]` the wanted class's probability or the predicted value.
 
+    Paper: Augustin, Meinke and Hein, 2020 (RATIO).
+
+    Differences: 100 plain steps in place of 500 adaptive ones, and each radius starts from the
+    result of the last.
+
     Args:
         radii: root mean squares of the change, in each channel's standard deviations.
-        steps: of projected gradient ascent, for each radius.
+        steps: the steps of projected gradient ascent for each radius.
     """
 
     name = "visual_counterfactual"

@@ -34,10 +34,16 @@ class Wachter(CounterfactualExplainer):
     """The nearest series in L1 distance that gets the wanted answer: sparse, but often spiky.
 
     It minimises `weight * shortfall² + Σ|change| / MAD`, and raises the weight after each round
-    that fails. Without gradients, each round works on finite differences, one call a cell.
+    that fails. Without gradients, each round works on finite differences, two calls a cell.
+
+    Paper: Wachter, Mittelstadt and Russell, 2017.
+
+    Differences: the shortfall is a hinge on the logits, which does not saturate. Soft thresholds
+    keep untouched cells exact, and the price of roughness is ours.
 
     Args:
-        steps, rounds: the steps in a round, and the most rounds.
+        steps: the steps of descent in a round.
+        rounds: the most rounds.
         roughness: the price of squared differences between neighbouring changes.
     """
 

@@ -48,12 +48,32 @@ class _Account:
 class LASTS(Explainer):
     """Look-alike series from both sides of the decision, and rules about the shapes in them.
 
+    `fit` trains an autoencoder on at most 1,000 background series. Each case then gets a saliency
+    map, exemplars, counterexemplars, and a factual and counterfactual rules, from labels alone.
+    Regressors and missing values are refused.
+
+    Paper: Spinnato, Guidotti, Monreale, Nanni, Pedreschi and Giannotti, "Understanding Any Time
+    Series Classifier with a Subsequence-based Explainer", ACM TKDD 18(2), doi:10.1145/3624480. The
+    article's body could not be consulted; the details are from the authors' code.
+
+    Differences: the series itself is explained, since what the decoder misses of it is added to
+    every neighbour. Encoded background series and noise give leads to the nearest counterexemplar,
+    and bisection closes in, within 240 calls; if the decoder cannot make another class, the search
+    heads for a real series of one. The ball of neighbours is halved, up to three times, while one
+    side fills under 15% of it, and spare calls are aimed at the scarce side. Rules name at most
+    three channels: those whose swap most often changes the label. Each node of the tree picks its
+    own shapelet and threshold, or its own pattern, and must put right 0.3% of the neighbours.
+    Fidelity is measured on neighbours that the tree never saw.
+
     Args:
-        surrogate: what the rules speak of: "shapelet" or "sax".
-        conditions: the most that a rule may have.
-        neighbours: how many the rules learn from. 200 more test them.
-        exemplars: how many of each kind the result keeps.
-        latent, epochs: the autoencoder's size and training; by default they follow the data.
+        surrogate: what the rules speak of: "shapelet" for real stretches refined by gradient, or
+            "sax" for patterns chosen by chi-square.
+        budget: the most series that the model scores for a case, after `fit`.
+        conditions: the most conditions in a rule.
+        neighbours: how many series the rules learn from. 200 more test them.
+        exemplars: how many series of each side the result keeps.
+        latent: the size of the autoencoder's code; by default 2 or 3, from the data.
+        epochs: the autoencoder's training; by default at most about 1,000 updates.
     """
 
     name = "lasts"

@@ -49,10 +49,20 @@ class _Candidate:
 class Anchors(PatchworkExplainer):
     """The few conditions under which the label holds, whatever the rest of the series is.
 
-    `details` has each rule's `lower_bound` on precision, and whether it `reached` the target.
+    A beam of four rules grows one condition at a time, chosen by KL-LUCB bounds. Of the shortest
+    rules that pass, the one that covers most of the background wins. `details` has each rule's
+    `lower_bound` on precision, and whether it `reached` the target.
+
+    Paper: Ribeiro, Singh and Guestrin, 2018.
+
+    Differences: the form for series is whenwhy's own: a condition keeps a segment whole, or bounds
+    its mean, slope or deviation. To stay within the budget, one shared sample first ranks the
+    segments, and each step tries only the best three that are unused. If the beam finds nothing,
+    ever more segments are kept whole.
 
     Args:
         precision: the share of series under the rule that must keep the label.
+        budget: the most series that the model scores for a case.
     """
 
     name = "anchors"

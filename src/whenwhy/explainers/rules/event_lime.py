@@ -25,7 +25,20 @@ _MOST_CELLS, _FEWEST_COPIES = 2**23, 100
 class EventLIME(LocalRuleExplainer):
     """The case's own rises, falls, peaks and troughs that do most for its prediction.
 
-    `details` has each condition's weight in the linear model, and that model's held-out `r2`.
+    Copies of the case lose one to five stretches each. Their events are clustered, and a weighted
+    ridge regression is fitted to the counts. The rule lists the case's events from the top tenth
+    of the clusters by weight, at most five. `details` has each condition's `weights` in the
+    regression, and its held-out `r2`.
+
+    Paper: Mekonnen and others, 2025 (LOMATCE, IEEE Access). The details are from the authors' code.
+
+    Differences: it keeps all the stretches that it draws, and regresses the score of the case's
+    own class. Copies are weighted by Euclidean distance, since they are aligned with the case.
+
+    Args:
+        score: the number that is regressed: "margin", "logit" or "probability", as for maps.
+        baseline: what stands in for the stretches that a copy loses, as for maps.
+        budget: the most series that the model scores for a case.
     """
 
     name = "event_lime"

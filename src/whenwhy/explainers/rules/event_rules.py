@@ -31,13 +31,25 @@ class EventRules(Explainer):
 
     It is fitted to the background, or without one to the explained series.
 
+    Paper: Mekonnen, Longo and Dondio, 2024, "A global model-agnostic rule-based XAI method based
+    on Parameterized Event Primitives for time series classifiers", doi:10.3389/frai.2024.1381921.
+    Its method section could not be consulted; the details are from the authors' code.
+
+    Differences: the default search is whenwhy's own. It counts events of smoothed curves within
+    ranges of time and size, adds blends and noisy copies to the background, and improves the tree
+    and its candidate conditions by turns. `preset="published"` follows the authors' code, but
+    clusters at most 5,000 events and scores silhouettes on 1,000, takes each trend's own mean,
+    counts 0 for a series without some kind of event, keeps k to the number of distinct events,
+    and follows `seed` throughout. It clusters each channel apart, and gives a regressor a
+    regression tree.
+
     Args:
         preset: "published" clusters the events and prunes a greedy tree, as the paper does. The
             last three options do not apply to it.
         max_nodes: the most nodes, leaves included: by default 15, or about three for each
             class if there are over eight. "published" has no limit of its own.
-        samples: a smaller background is made up to this many series with blends of its own,
-            which the model labels.
+        samples: a smaller background is made up to this many series with blends of its own, at
+            most 50 for each, which the model labels. 0 makes none.
         noise: the noise that the rules should withstand, in deviations of each series.
         rounds: the most times that the candidate conditions are renewed.
     """

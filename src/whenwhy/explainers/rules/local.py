@@ -82,7 +82,11 @@ class Judge:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class LocalRuleExplainer(Explainer):
-    """A method gives `_find`, which explains one case."""
+    """A method gives `_find`, which explains one case.
+
+    Args:
+        budget: the most series that the model scores for a case.
+    """
 
     gives: ClassVar[str] = "LocalRules"
 

@@ -25,8 +25,22 @@ _LEAST_GAIN = 0.005
 class LORE(PatchworkExplainer):
     """A rule and counterfactual rules, from a tree fitted to series evolved around the case.
 
+    Two populations swap segments with the background: one is rewarded for keeping the label and
+    one for changing it, both for staying near the case. Each of up to three counterfactual rules
+    has an example that the model confirmed.
+
+    Paper: Guidotti and others, 2018.
+
+    Differences: the form for series is whenwhy's own: a condition bounds a segment's mean, slope
+    or deviation. The populations start from the case with a random share of segments replaced, so
+    that labels that need many changes are reached. The tree is fitted to every distinct series
+    that was tried, less a fifth that measures fidelity.
+
     Args:
         population: the individuals of both populations together.
+        generations: the most generations of each population.
+        max_depth: the most conditions in a rule.
+        budget: the most series that the model scores for a case.
     """
 
     name = "lore"

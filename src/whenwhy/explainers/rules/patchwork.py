@@ -89,7 +89,8 @@ class PatchworkExplainer(LocalRuleExplainer):
     """A method that swaps segments with the background, or with its series of `against`.
 
     Args:
-        segments: by default up to 8 of equal length. Each channel is treated apart.
+        segments: the stretches that conditions speak of, as for maps; by default up to 8 of equal
+            length. Each channel is treated apart.
     """
 
     needs_background = True
