@@ -1,4 +1,4 @@
-"""LRP (Bach et al., 2015; rules of Montavon et al., 2019) and DeepLIFT (Shrikumar et al., 2017)."""
+"""Methods that hand the score back through the network by rules of their own."""
 
 from dataclasses import dataclass
 
@@ -45,12 +45,21 @@ def _multipliers(
 class LRP(RuleExplainer):
     """The score, handed back layer by layer in proportion to contributions.
 
-    A network's own standardising is left out, so that raw values far from zero do not distort the
-    map. `details["absorbed"]` is the part of the score that biases kept.
+    It passes through affine operations, pointwise activations and max pooling, however they are
+    written; any other operation is named in an error. It starts from the logits, which it finds
+    behind a final softmax or sigmoid. `details["absorbed"]` is the part of the score that biases
+    kept.
+
+    Paper: Bach, 2015, with the rules as in Montavon, 2019.
+
+    Differences: a network's own standardising is left out, so that raw values far from zero do not
+    distort the map. The gamma rule takes the form that holds for negative inputs.
 
     Args:
-        rule: "epsilon", "gamma" or "zplus" (Deep Taylor) for every layer. By default, gamma for
-            convolutions and epsilon for dense layers.
+        rule: `"epsilon"`, `"gamma"` or `"zplus"` (Deep Taylor) for every layer. By default, gamma
+            for convolutions and epsilon for dense layers.
+        gamma: how much the gamma rule favours contributions of their sum's own sign.
+        epsilon: what is added to each sum's size before dividing by it.
     """
 
     name = "lrp"
@@ -96,7 +105,13 @@ class LRP(RuleExplainer):
 class DeepLIFT(RuleExplainer, BaselineExplainer):
     """The score's change from the baseline, handed back with secants in place of derivatives.
 
-    With `baseline="background"` it is DeepSHAP.
+    It passes through affine operations, pointwise activations and max pooling, however they are
+    written; any other operation is named in an error. It starts from the logits, which it finds
+    behind a final softmax or sigmoid. With `baseline="background"` it is DeepSHAP.
+
+    Paper: Shrikumar, 2017, the Rescale rule. The paper itself could not be consulted.
+
+    Differences: max pooling has an exact rule, as a tournament of `max(u, v) = v + relu(u - v)`.
     """
 
     name = "deeplift"

@@ -44,7 +44,13 @@ def joined_maps(parts: list[Maps]) -> Maps:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class AttributionExplainer(Explainer):
-    """A method gives `_attribute`, which maps cases of one length."""
+    """A method that maps cases of one length, in `_attribute`.
+
+    Args:
+        score: the number explained: `"margin"` (the target's logit less the mean of the others),
+            `"logit"` or `"probability"`. By default the margin if the model gives logits or
+            decision scores.
+    """
 
     gives: ClassVar[str] = "Attribution"
     result_type: ClassVar[type[Relevance]] = Attribution
@@ -118,7 +124,14 @@ class AttributionExplainer(Explainer):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class BaselineExplainer(AttributionExplainer):
-    """A method that compares each case with a baseline; a random one is drawn `draws` times."""
+    """A method that compares each case with a baseline.
+
+    Args:
+        baseline: what stands in for removed values: a number, one value a channel, a series,
+            several series to average over, or a filler's name. By default each channel's mean,
+            unless the model gives that the very class being explained.
+        draws: how often a random filler is drawn.
+    """
 
     baseline: Any = None
     draws: int = 10

@@ -1,4 +1,4 @@
-"""Class activation maps (Zhou, 2016; for series, Wang, 2017) and Grad-CAM (Selvaraju, 2017)."""
+"""Class activation maps."""
 
 from dataclasses import dataclass
 
@@ -23,7 +23,13 @@ from whenwhy.explainers.attribution.logits import LogitExplainer
 class CAM(LogitExplainer):
     """The last feature maps, weighted by a linear head that reads their average over time.
 
-    The map's mean plus `details["rest"]`, which is the bias and any other branch, is the score.
+    The map's mean plus `details["rest"]`, which is the bias and any other branch, is the score. It
+    starts from the logits, which it finds behind a final softmax or sigmoid. For a regressor it is
+    the regression activation map.
+
+    Paper: Zhou, 2016; for series, Wang, 2017; for regression, Wolanin, 2020.
+
+    Differences: other branches may join the linear head.
     """
 
     name = "cam"
@@ -68,6 +74,12 @@ def _weighted_over_time(features: Tensor, weights: Tensor, pool: Node, n: int) -
 @dataclass(eq=False, repr=False, kw_only=True)
 class GradCAM(AttributionExplainer):
     """A layer's feature maps, weighted by their mean gradients; any head will do.
+
+    A layer that keeps the channels apart gives one map for each.
+
+    Paper: Selvaraju, 2017. The paper itself could not be consulted.
+
+    Differences: a regressor's map keeps its sign.
 
     Args:
         layer: a submodule's name; by default the last convolutional block, after its activation.

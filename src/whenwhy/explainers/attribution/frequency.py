@@ -1,4 +1,4 @@
-"""Relevance by frequency, through a virtual Fourier layer (Vielhaben et al., 2024)."""
+"""Relevance by frequency, through a virtual Fourier layer."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -24,10 +24,17 @@ _MOST_WINDOWS = 256
 class Frequency(WrapperExplainer):
     """Which frequencies mattered; with `window=`, which frequencies at which times.
 
+    Paper: Vielhaben, 2024.
+
+    Differences: the default base is Integrated Gradients; `base="lrp"` is the paper's DFT-LRP. With
+    `window=`, the multiplier is cut to each window, so that a frequency shows only where it
+    mattered.
+
     Args:
-        base: a method whose map is moved to the frequency domain with its total kept: "lrp" makes
-            this DFT-LRP. For a model without gradients, "occlusion" removes up to 64 bands in turn.
-        window: the width of half-overlapping, half-sine windows.
+        base: the method whose map is moved to the frequency domain, with its total kept:
+            `"integrated_gradients"`, `"lrp"`, `"deeplift"` or `"gradient_input"`. For a model
+            without gradients, `"occlusion"` removes up to 64 bands in turn.
+        window: the width in steps of half-overlapping, half-sine windows.
     """
 
     name = "frequency"

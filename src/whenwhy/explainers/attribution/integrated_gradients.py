@@ -1,4 +1,4 @@
-"""Integrated Gradients (Sundararajan, Taly and Yan, 2017)."""
+"""Integrated Gradients."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,15 @@ TOLERATED_GAP = 0.05
 class IntegratedGradients(ProductExplainer, BaselineExplainer):
     """Gradients averaged along the line from the baseline; the map adds up to the score's change.
 
-    `details["gap"]` is what the map's sum misses of that change.
+    `details["gap"]` is what the map's sum misses of that change. The sentences say so if it is over
+    5%.
+
+    Paper: Sundararajan, 2017. The paper itself could not be consulted.
+
+    Differences: the integral is taken at midpoints, and the default baseline is not zero.
+
+    Args:
+        steps: how many points of the line to take the gradient at.
     """
 
     name = "integrated_gradients"

@@ -1,4 +1,4 @@
-"""LIME (Ribeiro et al., 2016), with the options of LIMESegment, k-LIME, DLIME and LIMEtree."""
+"""LIME, with the options of LIMESegment, k-LIME, DLIME and LIMEtree."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -30,11 +30,18 @@ class LIME(SegmentExplainer):
     `details` holds the "segments", their "segment_values" and the surrogate's weighted "r2".
     LIMESegment is `segments="change_points", baseline="spectral", weights="dtw"`.
 
+    Paper: Ribeiro, 2016; for LIMESegment, Sivill, 2022.
+
+    Differences: the weight by the fraction removed, and the forms of k-LIME, DLIME and LIMEtree for
+    series, are whenwhy's own.
+
     Args:
-        neighbourhood: "random" keeps each segment by a coin's toss. "kmeans" (k-LIME) and
-            "hierarchical" (DLIME) take the series' cluster of the background.
-        weights: of random neighbours, by the "fraction" of segments removed or by "dtw" distance.
-        surrogate: "linear", with a ridge `penalty`, or one "tree" for all outputs (LIMEtree).
+        neighbourhood: `"random"` keeps each segment by a coin's toss, 1,000 times. `"kmeans"`
+            (k-LIME) and `"hierarchical"` (DLIME) take the series' cluster of the background.
+        weights: of random neighbours, by the `"fraction"` of segments removed or by `"dtw"`
+            distance.
+        surrogate: `"linear"`, or one `"tree"` for all outputs (LIMEtree).
+        penalty: the linear surrogate's ridge penalty.
     """
 
     name = "lime"

@@ -1,5 +1,4 @@
-"""Learned masks: Dynamask (Crabbé, 2021), the extremal mask (Enguehard, 2023) and Series Saliency
-(Pan, 2021). In each map, 1 means important."""
+"""Masks learned by gradient descent."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -23,9 +22,11 @@ _FILLER_FILTERS, _FILLER_WIDTH = 4, 5
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class MaskExplainer(BaselineExplainer):
-    """Fits a mask that mixes the series with its baseline, in `steps` of gradient descent.
+    """Fits a mask that mixes the series with its baseline. In its map, 1 means important.
 
     Args:
+        steps: how many steps of gradient descent to take.
+        learning_rate: how far the mask moves at each step.
         delete: find what ruins the score when removed, not what keeps it when all else is.
     """
 
@@ -84,9 +85,16 @@ class Dynamask(MaskExplainer):
 
     `details["errors"]` holds each area's error, and `details["area"]` the area shown.
 
+    Paper: Crabbé, 2021.
+
+    Differences: it takes 150 steps, not 500 to 1,000, and measures error as a share of the way to
+    the baseline's score, so that its penalties mean the same for any model. The paper's fillers are
+    `baseline="smooth"` and `blur=True`.
+
     Args:
-        area: the share of cells to keep. Of several, the smallest whose error is within
-            `tolerance` is shown, or else the one with the least error.
+        area: the share of cells to keep. Of several, the smallest whose error is within `tolerance`
+            is shown, or else the one with the least error.
+        tolerance: the error that is good enough, when choosing among areas.
         blur: blur each cell by how little it is kept, in place of fading it to the baseline.
         smoothness: the weight of a penalty on the mask's jumps over time.
     """
@@ -152,11 +160,18 @@ class Dynamask(MaskExplainer):
 class ExtremalMask(MaskExplainer):
     """The smallest mask that keeps the score, with a filler learned beside it.
 
-    The filler is the baseline plus a small convolutional network's correction, fitted to each case
-    alone; `details["filler"]` holds it.
+    `details["filler"]` holds that filler.
+
+    Paper: Enguehard, 2023.
+
+    Differences: the filler is the baseline plus a small convolution's correction, fitted to each
+    case alone, not one GRU for all. The method takes 150 steps, not 500 to 1,000, and measures
+    error as a share of the way to the baseline's score, so that its penalties mean the same for any
+    model.
 
     Args:
-        sparsity, restraint: the weights of the mask's size and of the correction's.
+        sparsity: the weight of the mask's size.
+        restraint: the weight of the correction's size.
     """
 
     name = "extremal_mask"
@@ -200,8 +215,17 @@ class ExtremalMask(MaskExplainer):
 class SeriesSaliency(MaskExplainer):
     """A small, smooth region whose removal ruins the forecast or the score.
 
+    Paper: Pan, 2021.
+
+    Differences: it goes by the model's own forecast, not the true values. It takes 150 steps, not
+    500 to 1,000, and measures error as a share of the way to the baseline's score, so that its
+    penalties mean the same for any model. The paper's exact penalties could not be checked.
+
     Args:
-        sparsity, smoothness: the weights of the mask's size and of its jumps over time.
+        delete: find what ruins the score when removed; with `False`, what keeps it when all else
+            is.
+        sparsity: the weight of the mask's size.
+        smoothness: the weight of the mask's jumps over time.
     """
 
     name = "series_saliency"

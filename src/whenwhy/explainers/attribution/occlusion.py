@@ -1,4 +1,4 @@
-"""Occlusion (Zeiler, 2014; Kashiparekh, 2019) and feature occlusion (Tonekaboni, 2020)."""
+"""Replacing one window at a time."""
 
 import math
 from dataclasses import dataclass
@@ -21,9 +21,11 @@ class WindowExplainer(BaselineExplainer):
     """A method that slides a window along the series.
 
     Args:
-        window: its width; by default a tenth of the series.
-        stride: by default 1, or more where that would give over 512 windows.
+        window: its width in steps; by default a tenth of the series.
+        stride: how far it moves each time; by default 1, or more where that would give over 512
+            windows.
         per_channel: slide it along each channel alone.
+        budget: the most series that the model may score for one case, everything included.
     """
 
     window: int | None = None
@@ -64,8 +66,11 @@ class WindowExplainer(BaselineExplainer):
 class Occlusion(WindowExplainer):
     """The score lost when a sliding window is replaced; a step gets the mean over its windows.
 
-    Without `window=`, a window that moves nothing doubles until it does, as a model with hard
-    outputs requires. `details["window"]` is the width used.
+    Paper: Zeiler, 2014; for series, Kashiparekh, 2019.
+
+    Differences: without `window=`, a window that moves nothing doubles until it does, as a model
+    with hard outputs requires; `details["window"]` is the width used. The default baseline is not
+    zero.
     """
 
     name = "occlusion"
@@ -96,9 +101,18 @@ class Occlusion(WindowExplainer):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class FeatureOcclusion(WindowExplainer):
-    """How far the score moves when one cell is redrawn (FO; with `baseline="marginal"`, AFO).
+    """The mean absolute change of score when one cell is redrawn.
+
+    Paper: Suresh, 2017; Tonekaboni, 2020.
+
+    Differences: uniform draws follow each channel's mean and deviation, so the data need not be
+    standardised. The whole series is scored unless `online=True`.
 
     Args:
+        baseline: what a cell is redrawn from: `"uniform"` is the paper's FO, and `"marginal"` its
+            AFO.
+        window: how many steps are redrawn together.
+        per_channel: redraw each channel alone.
         online: score each cell on the series up to its step, as a monitor would see it.
     """
 

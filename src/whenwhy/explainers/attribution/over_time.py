@@ -1,4 +1,4 @@
-"""What each new observation did to a running prediction (Tonekaboni et al., 2019 and 2020)."""
+"""What each new observation did to a running prediction."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -79,7 +79,16 @@ class RunningExplainer(BaselineExplainer):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class FFC(RunningExplainer):
-    """How far the prediction so far moves when a value is swapped for what its past suggested."""
+    """How far the prediction so far moves when a value is swapped for what its past suggested.
+
+    It takes series of up to 5,000 steps.
+
+    Paper: Tonekaboni, 2019.
+
+    Differences: the next step is guessed by an autoregression, not a GRU, or by your `generator=`.
+    A model of fixed length, or a network that pools over time, sees the baseline in place of the
+    future.
+    """
 
     name = "ffc"
 
@@ -93,7 +102,16 @@ class FFC(RunningExplainer):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ImportanceInTime(RunningExplainer):
-    """How much of the prediction's shift at a step one channel's new value accounts for (FIT)."""
+    """How much of the prediction's shift at a step one channel's new value accounts for (FIT).
+
+    It takes series of up to 5,000 steps.
+
+    Paper: Tonekaboni, 2020.
+
+    Differences: the next step is guessed by an autoregression, not a GRU, or by your `generator=`.
+    A model of fixed length, or a network that pools over time, sees the baseline in place of the
+    future. Scores are not squashed, as the authors' code squashes them.
+    """
 
     name = "importance_in_time"
 

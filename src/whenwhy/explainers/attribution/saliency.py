@@ -1,4 +1,4 @@
-"""Saliency (Simonyan et al., 2014) and Gradient*Input (Shrikumar et al., 2016)."""
+"""Methods that take one gradient."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -60,8 +60,12 @@ class GradientExplainer(AttributionExplainer):
 class Saliency(GradientExplainer):
     """The gradient: where a small change would move the score.
 
+    Paper: Simonyan, 2014. The paper itself could not be consulted.
+
+    Differences: none known.
+
     Args:
-        form: "absolute", "signed" or "squared".
+        form: `"absolute"`, `"signed"` or `"squared"`.
     """
 
     name = "saliency"
@@ -82,7 +86,12 @@ class Saliency(GradientExplainer):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class GradientInput(ProductExplainer, BaselineExplainer, GradientExplainer):
-    """The gradient times each value's distance from the baseline."""
+    """The gradient times each value's distance from the baseline.
+
+    Paper: Shrikumar, 2016. The paper itself could not be consulted.
+
+    Differences: the paper multiplies by the value itself, which is `baseline=0`.
+    """
 
     name = "gradient_input"
 

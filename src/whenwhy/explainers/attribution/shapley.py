@@ -1,4 +1,4 @@
-"""Shapley values of segments (Lundberg and Lee, 2017)."""
+"""Shapley values of segments."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +23,11 @@ _NOTABLE_ERROR = 0.2
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class GameExplainer(BaselineExplainer):
-    """A method that shares the score's change among players, within `budget` series a case."""
+    """A method that shares the score's change among players.
+
+    Args:
+        budget: the most series that the model may score for one case, everything included.
+    """
 
     budget: int | None = None
 
@@ -82,7 +86,8 @@ class SegmentExplainer(GameExplainer):
     """A method with one value for each segment.
 
     Args:
-        segments: a count, an array of ids or a segmenter's name; by default 5 to 20 equal ones.
+        segments: a count, an array of ids, or `"equal"` (the default: 5 to 20, by length),
+            `"steps"`, `"channels"`, `"cells"` or `"change_points"`. At most 2,000.
         per_channel: give each channel segments of its own.
     """
 
@@ -107,8 +112,19 @@ class SegmentExplainer(GameExplainer):
 class Shapley(SegmentExplainer):
     """Each segment's fair share of the score's change from the baseline.
 
-    `details` holds the "segments", their "segment_values", and each value's standard "error",
-    which is zero where it is exact.
+    The values always add up to that change, and are spread evenly over each segment's cells.
+    `details` holds the "segments", their "segment_values", and each value's standard "error" by the
+    jackknife, which errs on the high side and is zero where the value is exact.
+
+    They are exact for a local network with a linear head, from a few passes, and for any model with
+    up to 11 segments or a `budget` that pays for every coalition. A local network with another head
+    is exact up to 14 segments, and then takes 2,048 coalitions that each cost only the head. Any
+    other model takes 512 calls and 8 more a segment.
+
+    Paper: Lundberg, 2017. The paper itself could not be consulted.
+
+    Differences: up to 160 segments, values that are not exact come from a Gaussian process fitted
+    to chosen pairs of coalitions. KernelSHAP's regression takes over beyond.
     """
 
     name = "shapley"

@@ -1,4 +1,4 @@
-"""SmoothGrad (Smilkov et al., 2017)."""
+"""SmoothGrad."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -18,9 +18,16 @@ class SmoothGrad(WrapperExplainer):
 
     `details["error"]` is the standard error of each cell's mean.
 
+    Paper: Smilkov, 2017. The paper itself could not be consulted.
+
+    Differences: it wraps any plain attribution method, and each channel's noise follows its own
+    range.
+
     Args:
+        base: the method whose maps are averaged.
+        samples: how many noisy copies to explain.
         noise: its deviation, as a share of each channel's range.
-        reduce: "mean", "squares" (their mean) or "variance" (VarGrad).
+        reduce: `"mean"`, `"squares"` (their mean) or `"variance"` (VarGrad).
     """
 
     name = "smoothgrad"

@@ -1,4 +1,4 @@
-"""Temporal saliency rescaling (Ismail et al., 2020)."""
+"""Temporal saliency rescaling."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -22,7 +22,14 @@ class TemporalRescaling(WrapperExplainer):
 
     `details` holds both factors unscaled, as "time_factor" and "channel_factor".
 
+    Paper: Ismail, 2020.
+
+    Differences: a long series is taken in 128 stretches. The baseline stands in for a step, where
+    the authors' code uses the series' first value. One channel is not scaled across channels, which
+    would erase the map.
+
     Args:
+        base: the method whose map is watched.
         segments: the stretches replaced together; by default each step, or 128 in a longer series.
         quantile: channels are told apart only where the time factor is above this quantile.
     """

@@ -1,4 +1,4 @@
-"""TimeSHAP (Bento et al., 2021)."""
+"""TimeSHAP."""
 
 from dataclasses import dataclass, replace
 
@@ -21,10 +21,16 @@ _PRUNING_SHARE, _RANKING_SHARE = 0.2, 0.25
 class TimeSHAP(GameExplainer):
     """Shapley values of recent steps, once the old steps that hardly matter are merged into one.
 
-    `details["pruned"]` is the first step that stays apart.
+    `details["pruned"]` is the first step that stays apart. The values are found as for `shapley`.
+
+    Paper: Bento, 2021.
+
+    Differences: pruning tries up to 64 splits, and recent steps are grouped into at most `segments`
+    players.
 
     Args:
-        level: the players: "steps", "channels", or "cells" (where the top three of each cross).
+        level: the players: `"steps"`, `"channels"`, or `"cells"` (where the top three of each
+            cross).
         tolerance: old steps are merged while their joint value stays within this.
         segments: recent steps are grouped so that they make no more players than this.
     """

@@ -1,4 +1,4 @@
-"""TSHAP (Le Nguyen and Ifrim, 2025)."""
+"""TSHAP."""
 
 from dataclasses import dataclass, replace
 
@@ -17,10 +17,16 @@ from whenwhy.explainers.attribution.occlusion import WindowExplainer
 class TSHAP(WindowExplainer):
     """Each sliding window's Shapley value in the game of that window against all the rest.
 
-    `details` holds the windows' "starts" and their "window_values".
+    `details` holds the windows' "starts" and their "window_values". The default stride is a quarter
+    of the window, and values in between are interpolated.
+
+    Paper: Le Nguyen, 2025.
+
+    Differences: a step gets the mean of its windows' values, each divided by the width; the authors
+    normalise differently. A region begins one step earlier than theirs.
 
     Args:
-        stride: by default a quarter of the window; values in between are interpolated.
+        per_channel: slide the window along each channel alone.
         regions: map the regions that like-signed windows agree on, each scored afresh. The map of
             the windows is then `details["window_map"]`.
     """

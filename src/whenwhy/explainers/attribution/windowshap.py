@@ -1,4 +1,4 @@
-"""WindowSHAP (Nayebi et al., 2023)."""
+"""WindowSHAP."""
 
 from dataclasses import dataclass
 
@@ -17,11 +17,19 @@ from whenwhy.explainers.attribution.shapley import GameExplainer, segment_maps
 class WindowSHAP(GameExplainer):
     """Shapley values of each channel's windows: side by side, sliding, or split where it matters.
 
+    The values are found as for `shapley`.
+
+    Paper: Nayebi, 2023.
+
+    Differences: the sliding form divides each value by its window's length, which the authors' code
+    omits. The defaults are whenwhy's own.
+
     Args:
-        form: "stationary", "sliding" or "dynamic".
-        window, stride: by default a tenth of the series, and half of that.
-        threshold, segments: the dynamic form halves a window worth over this share of the score's
-            change, until a channel has `segments` windows.
+        form: `"stationary"`, `"sliding"` or `"dynamic"`.
+        window: its width in steps; by default a tenth of the series.
+        stride: how far the sliding form moves it; by default half its width.
+        threshold: the dynamic form halves a window worth over this share of the score's change.
+        segments: the most windows that the dynamic form gives a channel.
     """
 
     name = "windowshap"

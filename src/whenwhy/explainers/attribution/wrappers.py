@@ -20,7 +20,12 @@ _CELLS_AT_ONCE = 2**18
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class WrapperExplainer(BaselineExplainer):
-    """`base` names the wrapped method, which shares this one's score and baseline."""
+    """A method that runs another, which shares its score and baseline. It needs what that needs.
+
+    Args:
+        base: the name of the wrapped method.
+        base_options: the wrapped method's own options.
+    """
 
     needs = "gradients"
 
