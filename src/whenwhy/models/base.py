@@ -20,7 +20,14 @@ class NotFitted(WhenwhyError, NotFittedError):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Model(BaseEstimator, Storable):
-    """What `_fit` learns ends in an underscore and is saved, so it holds only storable values."""
+    """A scikit-learn estimator for series.
+
+    What `_fit` learns ends in an underscore and is saved, so it holds only storable values.
+
+    Args:
+        seed: of all that is random in training.
+        progress: whether to show a bar; by default, on a terminal.
+    """
 
     task: ClassVar[Task]
     takes_any_length: ClassVar[bool] = True

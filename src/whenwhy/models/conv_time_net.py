@@ -31,9 +31,18 @@ BLOCKS = 2
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ConvTimeNet(NetworkClassifier):
-    """Two residual blocks of two layers, each with `filters` filters of each of five widths.
+    """Two residual blocks with filters of five widths, which can be pre-trained across data sets.
+
+    It takes series of any length.
+
+    Paper: Kashiparekh et al., 2019. The paper itself could not be consulted; ours follows its
+    abstract and a third-party implementation.
+
+    Differences: no weights are shipped. Call `.pretrain([data, ...])` and then `.fit(X, y)`, or
+    `.fit` alone.
 
     Args:
+        filters: of each width, in each layer.
         pretrained: the trunk's first weights, which `pretrain` sets.
         frozen: how many blocks keep those weights in `fit`.
     """

@@ -26,17 +26,26 @@ _STEPS_PER_PREDICTION = 16_000
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class NetworkEstimator(Model):
-    """A torch network that takes raw `(cases, channels, time)` series.
+    """A torch network that takes raw `(cases, channels, time)` series, and standardises them.
+
+    It trains with Adam on a warm-up and cosine schedule. Series of unequal length are batched with
+    their like and stretched to one length, in training only. `.network()` gives the torch module.
 
     Args:
-        epochs: by default 8 to 200, fewer for more data, so that training time stays level.
-        robust: "at" learns from each series' worst neighbour; "acet" learns to be unsure of
-            outliers and their neighbours; "ratio" does both.
-        radius, outlier_radius: how far those neighbours may lie: the root mean square of the
-            change, in each channel's standard deviations.
+        epochs: by default 8 to 200, fewer for more data, so that a small set trains in about half a
+            minute.
+        batch_size: the cases in one update.
+        learning_rate: Adam's, at its peak.
+        robust: `"at"` learns from each series' worst neighbour (Madry et al., 2018); `"acet"`
+            learns to be unsure of outliers and their neighbours (Hein et al., 2019); `"ratio"` does
+            both (Augustin et al., 2020).
+        radius: how far a series' neighbours may lie: the root mean square of the change, in each
+            channel's standard deviations.
         inner_steps: of the search for a series' worst neighbour. Outliers get twice as many.
-        outliers: series of no class; or which to make up, of "shuffled", "noise" and "walk".
-        device: where training and prediction run, such as "cuda".
+        outliers: series of no class; or which to make up, of `"shuffled"`, `"noise"` and `"walk"`.
+        outlier_radius: how far an outlier's neighbours may lie.
+        outlier_weight: of the outliers' loss, beside that of the real series.
+        device: where training and prediction run, such as `"cuda"`.
     """
 
     network_output: ClassVar[str]

@@ -16,6 +16,12 @@ def affordable_steps(width: int) -> float:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class FCNBase(NetworkEstimator):
+    """Three convolutions, and a linear head on their mean over time.
+
+    Args:
+        width: the filters of the first and last convolution. The middle one has twice as many.
+    """
+
     width: int = 128
 
     def _build(self, channels: int, length: int, outputs: int) -> dict[str, nn.Module]:
@@ -31,8 +37,26 @@ class FCNBase(NetworkEstimator):
 
 
 class FCN(NetworkClassifier, FCNBase):
-    """Convolutions of `width`, twice `width` and `width` filters, and a head on their mean."""
+    """The fully convolutional network: three convolutions, and a head on their mean over time.
+
+    It takes series of any length.
+
+    Paper: Wang, Yan and Oates, 2017. The paper itself could not be consulted; ours follows the
+    `hfawaz/dl-4-tsc` code.
+
+    Differences: it trains with Adam on a warm-up and cosine schedule, for 8 to 200 epochs where the
+    paper takes 2,000.
+    """
 
 
 class FCNRegressor(NetworkRegressor, FCNBase):
-    """The FCN with a numeric output, or several."""
+    """The FCN with a numeric output, or several.
+
+    It takes series of any length.
+
+    Paper: Wang, Yan and Oates, 2017. The paper itself could not be consulted; ours follows the
+    `hfawaz/dl-4-tsc` code.
+
+    Differences: the paper's network is a classifier. Ours has a linear output, and is trained by
+    the squared error of standardised targets.
+    """

@@ -29,11 +29,20 @@ class Pick(nn.Module):
 class GroupedFCN(NetworkClassifier):
     """Filters for each sub-group of channels, then for each group, then for everything.
 
+    It takes series of any length.
+
+    Paper: Ismail Fawaz et al., 2018. The paper itself could not be consulted; ours follows the
+    authors' `hfawaz/miccai18` code.
+
+    Differences: only the last feature maps are penalised. It trains in batches, for 8 to 200 epochs
+    where the paper takes 1,000.
+
     Args:
-        groups: channel numbers, nested: `[[[0, 1, 2], [3]], [[4, 5, 6], [7]]]` is two groups of
-            two sub-groups. A bare number is a sub-group of its own. By default, all in one group.
+        groups: channel numbers, nested: `[[[0, 1, 2], [3]], [[4, 5, 6], [7]]]` is two groups of two
+            sub-groups. A bare number is a sub-group of its own. By default, all in one group.
         width: the filters of a sub-group. A group has twice as many, and the last layer four times.
         penalty: the weight of the last feature maps' squares in the loss.
+        learning_rate: Adam's, at its peak.
     """
 
     groups: Sequence[Any] | None = None

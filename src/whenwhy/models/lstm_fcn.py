@@ -24,7 +24,19 @@ class ShuffledLSTM(nn.Module):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class LSTMFCN(NetworkClassifier, FCNBase):
-    """The FCN's trunk beside an LSTM of `units`, with one linear head on both."""
+    """The FCN's trunk beside an LSTM, with one linear head on both.
+
+    The LSTM takes each channel as one step, so the model takes series of one length.
+
+    Paper: Karim et al., 2018. The paper itself could not be consulted; ours follows the authors'
+    `titu1994/LSTM-FCN` code.
+
+    Differences: classes are not weighted, and it trains with Adam on a warm-up and cosine schedule,
+    for 8 to 200 epochs where the paper takes 2,000.
+
+    Args:
+        units: of the LSTM.
+    """
 
     takes_any_length = False
 

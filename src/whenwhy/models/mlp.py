@@ -10,7 +10,20 @@ from whenwhy.models.estimator import NetworkClassifier
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class MLP(NetworkClassifier):
-    """Three dense layers of `width` units on the flattened series, with dropout before each."""
+    """Three dense layers on the flattened series, with dropout before each.
+
+    It takes series of one length, and has no feature map along time, so `cam` does not apply.
+
+    Paper: Wang, Yan and Oates, 2017. The paper itself could not be consulted; ours follows the
+    `hfawaz/dl-4-tsc` code.
+
+    Differences: it trains with Adam on a warm-up and cosine schedule, for 8 to 200 epochs where the
+    paper takes 5,000 with Adadelta.
+
+    Args:
+        width: the units of each layer.
+        learning_rate: Adam's, at its peak.
+    """
 
     takes_any_length = False
 

@@ -15,11 +15,20 @@ _DROPOUT = 0.4
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class MTEXCNN(NetworkClassifier):
-    """Its two maps are Grad-CAM on `layer="by_channel"` and on `layer="by_time"`.
+    """Convolutions that first read the channels apart, and then together.
+
+    Its two maps are `grad_cam` with `layer="by_channel"` and with `layer="by_time"`. It takes
+    series of one length, of 13 steps or more.
+
+    Paper: Assaf et al., 2019. The paper itself could not be consulted; ours follows the
+    re-implementation in `XAIseries/XCM`.
+
+    Differences: the one-plane bottleneck has a leaky ReLU, and the L2 penalty is a mean over units.
 
     Args:
         width: the filters of the first layer; the others have twice as many.
         penalty: the weight of the dense layer's mean squared row norm in the loss.
+        learning_rate: Adam's, at its peak.
     """
 
     takes_any_length = False

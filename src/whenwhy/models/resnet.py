@@ -11,7 +11,19 @@ from whenwhy.models.layers import MeanOverTime, Residual, convolution_block
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ResNet(NetworkClassifier):
-    """Residual blocks of `width`, twice `width` and twice `width` filters, then the FCN's head."""
+    """Three residual blocks of convolutions, and a head on their mean over time.
+
+    It takes series of any length.
+
+    Paper: Wang, Yan and Oates, 2017. The paper itself could not be consulted; ours follows the
+    `hfawaz/dl-4-tsc` code.
+
+    Differences: it trains with Adam on a warm-up and cosine schedule, for 8 to 200 epochs where the
+    paper takes 1,500.
+
+    Args:
+        width: the filters of the first block. The other two have twice as many.
+    """
 
     width: int = 64
 

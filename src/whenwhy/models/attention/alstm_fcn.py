@@ -70,12 +70,23 @@ class TwoBranches(Reader):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ALSTMFCN(AccountingNetwork):
-    """The account is the attention over time. `details` splits the score into the trunk's "cam",
-    the "recurrent" branch and the "bias".
+    """The FCN's trunk beside an LSTM with attention.
+
+    The account is the attention over time. `details` splits the score into the trunk's `"cam"`, the
+    `"recurrent"` branch and the `"bias"`.
+
+    Paper: Karim et al., 2018. The paper itself could not be consulted; ours follows the authors'
+    `titu1994/LSTM-FCN` code.
+
+    Differences: as published, the LSTM steps through the channels, so its attention says nothing
+    about time. By default ours steps through time, and a second loss makes that branch classify on
+    its own too.
 
     Args:
-        shuffle: use the published layout, in which the LSTM steps through the channels. Its
-            attention then says nothing about time, so the account is the class activation map.
+        width: the filters of the first and last convolution. The middle one has twice as many.
+        units: of the LSTM.
+        shuffle: use the published layout. The account is then the class activation map, which adds
+            up to the score, and series must have one length.
     """
 
     width: int = 128

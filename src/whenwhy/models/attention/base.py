@@ -49,7 +49,14 @@ class Scaled(nn.Module):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class AccountingNetwork(SelfExplaining, NetworkClassifier):
-    """A model adds its options and `_reader`."""
+    """A network that accounts for its own logits.
+
+    An attention map sums to 1. An additive map plus `details["rest"]` is the score. The summary is
+    worked out on up to 500 training cases, and saved with the model.
+
+    Args:
+        width: the filters or units of a layer.
+    """
 
     account_is_signed = False
 

@@ -83,8 +83,18 @@ def topped_up(y: np.ndarray, cases: np.ndarray, rng: np.random.Generator) -> np.
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class CASFCN(AccountingNetwork):
-    """The account is the attention that each channel and step receives, times the size of what it
-    offers. `details["gammas"]` says how much attention over time, and over channels, counts."""
+    """One convolutional trunk for all channels, then self-attention over time and over channels.
+
+    The account is the attention that each channel and step receives, times the size of what it
+    offers. `details["gammas"]` says how much attention over time, and over channels, counts.
+    Channels × steps × (channels + steps) may be 10 million at most.
+
+    Paper: Hao and Cao, 2020. The paper itself could not be consulted; ours follows the authors'
+    `huipingcao/nmsu_yhao_ijcai2020` code.
+
+    Differences: 32 filters, not 128. Convolutions keep the length. Later steps are masked before
+    the softmax, so none leaks.
+    """
 
     def _reader(self, channels: int, length: int, outputs: int) -> Reader:
         return CrossAttention(channels, self.width, outputs)

@@ -66,13 +66,21 @@ class LearnedRegression(Reader):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ICULSTM(AccountingNetwork):
-    """Each channel has an LSTM of `width` units. The data's `inputs` are the static features.
+    """A logistic regression on static features, and on one learned number for each channel.
 
-    The account has a term for each channel and static feature, and its map shows at which steps a
-    channel's term moved. A gap holds the last known value.
+    Each channel has an LSTM of its own. The data's `inputs` are the static features. The account
+    has a term for each channel and static feature, and its map shows at which steps a channel's
+    term moved. A gap holds the last known value, and a missing static feature gets its mean.
+
+    Paper: Ge et al., 2018. The paper itself could not be consulted; ours follows its abstract and a
+    published summary.
+
+    Differences: a channel's term counts from that of a series at its mean.
 
     Args:
+        width: the units of each LSTM.
         penalty: the weight of the regression's squared coefficients in the loss.
+        learning_rate: Adam's, at its peak.
     """
 
     account_is_signed = True

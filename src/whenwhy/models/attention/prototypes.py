@@ -79,9 +79,17 @@ class NearPrototypes(Reader):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class PrototypeNetwork(AccountingNetwork):
-    """The logits are linear in a series' squared distances to the prototypes.
+    """A network whose logits are linear in a series' squared distances to learned prototypes.
 
-    `details` has those "distances", and the "terms" that with the "bias" add up to the score.
+    `details` has those `"distances"`, and the `"terms"` that with the `"bias"` add up to the score.
+    Where cases differ in phase, a decoded prototype is a blur: read its nearest case.
+
+    Paper: Gee et al., 2019, which adds a diversity penalty to Li et al., 2018. The paper itself
+    could not be consulted; ours follows its abstract and a third-party implementation of the
+    losses.
+
+    Differences: it reads series, not pictures of them. The penalty is `1 / (log(1 + D) + 0.01)`,
+    which has no pole.
 
     Args:
         prototypes: how many; by default three for each class.

@@ -42,9 +42,18 @@ def _reversed(states: Tensor, real: Tensor) -> Tensor:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class RETAIN(AccountingNetwork):
-    """The account is each value's contribution, which with `details["rest"]` adds up to the score.
+    """Attention in reverse time, which leaves the logits a sum over the inputs.
 
-    A value that is missing, or at its channel's mean in training, contributes nothing.
+    The account is each value's contribution, which with `details["rest"]` adds up to the score. A
+    value that is missing, or at its channel's mean in training, contributes nothing.
+
+    Paper: Edward Choi et al., 2016. The paper itself could not be consulted; ours follows the
+    author's `mp2893/retain` code.
+
+    Differences: the time between steps is no input; add it as a channel.
+
+    Args:
+        learning_rate: Adam's, at its peak.
     """
 
     account_is_signed = True

@@ -54,10 +54,19 @@ class Contextual(Reader):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class TCL(AccountingNetwork):
-    """The account is the attention, with its peak as "key_frame" and its "entropy" in `details`.
+    """The temporal contextual layer: attention in which every weight sees every step.
+
+    The account is the attention, with its peak as `"key_frame"` and its `"entropy"` in `details`.
+    It takes series of one length.
+
+    Paper: Vinayavekhin et al., 2018. The paper itself could not be consulted; ours follows its
+    abstract and a survey.
+
+    Differences: the default encoder is the FCN's trunk, since attention on an LSTM trails its
+    cause. The key frame can lie up to 7 steps from the cause.
 
     Args:
-        encoder: "convolution", or the paper's "lstm", whose attention trails its cause.
+        encoder: `"convolution"`, or the paper's `"lstm"`.
     """
 
     takes_any_length = False

@@ -55,8 +55,19 @@ class TwoAttentions(Reader):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class TemporalVariableAttention(AccountingNetwork):
-    """A convolution of `width` filters, and an LSTM of `units` in each direction. The account is
-    the product of the weights over time and, unless `over_channels` is off, over channels."""
+    """A convolution and a two-way LSTM, with attention over time and then over the channels.
+
+    The account is the product of the two sets of weights.
+
+    Paper: Choi et al., 2019 (IDH-DSC-ERNN). The paper itself could not be consulted; ours follows
+    its abstract and a survey.
+
+    Differences: the layer over channels is ours: additive attention on each channel's own filters.
+
+    Args:
+        units: of the LSTM, in each direction.
+        over_channels: whether to attend over the channels too.
+    """
 
     units: int = 32
     over_channels: bool = True

@@ -110,10 +110,20 @@ class UncertaintyAware(Reader):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class UACRNN(AccountingNetwork):
-    """For channels that are measured at different times: a grid of even steps, with NaN between.
+    """A recurrent network that fills gaps by a Gaussian process, and heeds the process's doubt.
 
-    The account is the attention over time. `details` has the process's "mean" and "deviation" in
-    the data's units, and the mean opening of the "gates" by band and channel.
+    It is for channels that are measured at different times, on a grid of even steps with NaN
+    between. The account is the attention over time. `details` has the process's `"mean"` and
+    `"deviation"` in the data's units, and the mean opening of the `"gates"` by band and channel.
+
+    Paper: Tan et al., 2021 (eUA-CRNN). The paper itself could not be consulted; ours follows its
+    abstract, and all formulas and sizes are ours.
+
+    Differences: the kernel is exponential, so the cost is linear in the length; each channel's
+    length scale is its likeliest. The bands are differences of moving means of 3, 5 and 9 steps.
+
+    Args:
+        units: of the GRU.
     """
 
     account_type = GappyAccount

@@ -40,15 +40,24 @@ class DeepFCM(RegressorMixin, SelfExplaining, Model):
     """A fuzzy cognitive map with a node for each channel, and networks for its edges.
 
     It learns how all channels move from one step to the next, and feeds its forecasts back for a
-    longer horizon. Fit it on forecasting windows, or on whole recordings without targets.
+    longer horizon. Fit it on forecasting windows, or on whole recordings without targets. Its
+    summary is a signed graph.
+
+    Paper: Wang, 2021 (Deep-FCM). Neither the paper itself nor the authors' code could be consulted;
+    ours follows its abstract's outline.
+
+    Differences: each node's network has a linear term in its own z-score, bending edges are
+    penalised, and the outside influence is periodic, so it holds no trend.
 
     Args:
         forecast: the channel whose next values `y` holds, where the data does not say.
-        period: of the outside influence, in steps; 0 for none. By default dates decide.
+        period: of the outside influence, in steps, up to 2,000; 0 for none. By default dates
+            decide: a day of up to 288 steps, a week of days, or a year of months.
         width: the units of each node's network.
         classical: a fixed weight for each edge, and no outside influence.
         sparsity: how firmly edges are kept from bending without need.
         epochs: for each of the two parts, which take turns.
+        learning_rate: Adam's, at its peak.
     """
 
     task = "regression"

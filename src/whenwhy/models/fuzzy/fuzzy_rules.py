@@ -29,24 +29,38 @@ _GROUPS_DESCRIBED = 3
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class FuzzyRules(ClassifierMixin, SelfExplaining, Model):
-    """A small rule base for each group of features, and a second layer that weighs the groups.
+    """A small fuzzy rule base for each group of features, and a second layer that weighs them.
 
-    Each channel is summarised by six numbers. Static numbers and text come from `Dataset.inputs`,
-    and from channels that never change within a case. Values may be missing.
+    Each channel is summarised by six numbers, so the model cannot tell shapes apart. Static numbers
+    and text come from `Dataset.inputs`, and from channels that never change within a case. Values
+    may be missing.
+
+    Paper: El-Sappagh, 2018, with the fuzzy AHP of Buckley, 1985. Neither the paper itself nor the
+    authors' code could be consulted; ours follows its abstract's outline.
+
+    Differences: the paper reads patient records, so the summaries of series are ours. It matches
+    symptoms in SNOMED CT; ours takes your own `similarity` or `ontology`. Without an expert,
+    cross-validation weighs the groups.
 
     Args:
         depth: the most conditions in a learned rule.
-        groups: `{name: [channels and inputs]}`. Any other channel is a group of its own, and the
-            other static features form the group "static".
-        judgements: `{(a, b): how many times more group a matters}` for every pair, or a list of
-            such from several experts. Fuzzy AHP turns them into weights.
+        groups: `{name: [channels and inputs]}`. Learned rules join conditions only within a group.
+            Any other channel is a group of its own, and the other static features form the group
+            `"static"`.
+        judgements: `{(a, b): how many times more group a matters}`, from 1/9 to 9, for every pair;
+            or a list of such from several experts. Fuzzy AHP turns them into weights. A consistency
+            ratio above 0.1 gets a warning.
         weights: each group's weight, stated outright. With neither option, a group weighs as much
             as its cross-validated AUC exceeds chance.
-        rules: experts' rules, such as "IF minimum of GCS is low AND Age is high THEN 1 WITH 2".
-            At weight 1, a rule that fires fully has as much say as all groups together.
-        peaks: `{feature: where its sets peak}`; by default the 10th, 50th and 90th percentiles.
-        similarity, ontology: what terms mean: `{(term, term): 0 to 1}` and `{term: broader term}`.
-        conjunction: how AND is taken: "product" or "minimum".
+        rules: experts' rules, such as `"IF minimum of GCS is low AND Age is high THEN 1 WITH 2"`,
+            with keywords in capitals. They may name any feature or verdict. At weight 1, a rule
+            that fires fully has as much say as all groups together.
+        peaks: `{feature: where its triangular sets peak}`; by default the 10th, 50th and 90th
+            percentiles.
+        similarity: `{(term, term): 0 to 1}`.
+        ontology: `{term: broader term}`. A kind of a concept counts fully as it; other relatives by
+            Wu and Palmer's measure. By default only equal terms match.
+        conjunction: how AND is taken: `"product"` or `"minimum"`.
     """
 
     task = "classification"

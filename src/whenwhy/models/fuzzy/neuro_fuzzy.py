@@ -34,15 +34,28 @@ _RULES_DESCRIBED = 2
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class NeuroFuzzy(RegressorMixin, SelfExplaining, Model):
-    """Finds rules by clustering, then tunes their sets by gradient while they stay readable.
+    """A forecaster of about ten fuzzy rules over lagged values, which conclude in words.
+
+    Subtractive clustering finds the rules, and gradient descent tunes their sets while they stay
+    readable. A forecast lies between the lowest and the highest conclusion, so it does not follow a
+    trend.
+
+    Paper: Paiva and Dourado, 2004. Neither the paper itself nor the authors' code could be
+    consulted; ours follows its abstract's outline.
+
+    Differences: the lags and the radius are chosen from the data. A variable has seven sets at
+    most. An input beyond the training range is read as the range's end.
 
     Args:
-        lags: the values to read, in steps before a series' last: a list for all channels, or
-            lists by channel. By default up to four are chosen from the training data.
+        lags: the values to read, in steps before a series' last: `[0, 6]` for all channels, or
+            `{"CO2": [0], "gas": [3]}`. By default up to four, chosen by how well nearest neighbours
+            predict each half of the training cases from the other.
         radius: of a cluster, as a share of each variable's range. A smaller one gives more rules.
             By default it shrinks from 0.4 until there are eight.
-        merge_above: the similarity at which two sets of a variable become one.
-        readable: false leaves the sets unmerged and unconstrained, to show what that costs.
+        merge_above: the intersection over union at which two sets of a variable become one.
+        readable: `False` leaves the sets unmerged and unconstrained, to show what that costs.
+        epochs: of tuning. Similar sets are merged after every 20.
+        learning_rate: Adam's, at its peak.
     """
 
     task = "regression"

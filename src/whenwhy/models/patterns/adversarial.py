@@ -25,10 +25,20 @@ _FILTER_PACE = 0.15
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class AdversarialShapelets(TrainedShapelets):
-    """One convolution, ReLU, the maximum over time and a softmax head: it matches by correlation.
+    """Shapelets as convolution filters, which a critic pushes to look like real stretches.
+
+    One convolution, ReLU and the maximum over time feed a softmax head, so it matches by
+    correlation.
+
+    Paper: Wang, 2019 (AI-PR-CNN). The paper itself could not be consulted; ours follows its
+    abstract and a co-author's summary.
+
+    Differences: it trains for 30 epochs, not thousands, so its critic is also shown the changes
+    from step to step. Its head reads standardised features.
 
     Args:
-        lengths: by default 20%, 40% and 60% of the series.
+        learning_rate: Adam's, at the start.
+        lengths: by default 20%, 40% and 60% of the series, and 512 steps at most.
         per_class: filters of each length.
         phases: the batches in each of the 30 default epochs that train the classifier, the critic,
             and the shapelets against the critic. `(15, 0, 0)` leaves the critic out.

@@ -31,11 +31,19 @@ _MULTIPLES = range(1, 5)
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class BSPCover(CoveringShapelets):
-    """Substrings of each series' five-letter spelling, refined as learned shapelets.
+    """SAX substrings that cover one class, refined as learned shapelets.
+
+    A substring is pruned where another class has a similar one.
+
+    Paper: Li, 2020. The paper itself could not be consulted; ours follows its abstract and the code
+    in `theredlee/JMLToolkit_Shapelet_Univariate`.
+
+    Differences: it uses exact sets in place of Bloom filters. Each class's logistic model reads the
+    shapelets of all classes, since a class may be marked only by what it lacks. It trains with
+    Adam, under a head that reads standardised features.
 
     Args:
         rounds: how many times each class is covered, each time with fresh words.
-        most_per_class: where the cover of a class stops, if it is not complete sooner.
     """
 
     rounds: int = 1

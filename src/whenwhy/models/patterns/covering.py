@@ -36,9 +36,12 @@ class Word:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class CoveringShapelets(SoftShapelets):
-    """One logistic model for each class against the rest.
+    """Words that cover a class become its shapelets, under a logistic model for each class.
 
-    Each reads the shapelets of all classes, since a class may be marked only by what it lacks.
+    The words are found in about 40,000 steps, and the shapelets then train on everything.
+
+    Args:
+        most_per_class: where the cover of a class stops, if it is not complete sooner.
 
     Attributes:
         owners_: the class whose word each shapelet began as, as a position in `classes_`.

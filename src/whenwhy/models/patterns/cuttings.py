@@ -41,7 +41,14 @@ class Cutting(Storable):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class CuttingClassifier(PatternClassifier):
-    """Draws candidates, matches them and ranks them. `ShapeletTransform` describes the options."""
+    """Draws stretches of the training series, matches them and ranks them.
+
+    Args:
+        candidates: how many stretches are drawn in one search. A tree searches afresh at each node.
+        lengths: of the candidates; by default 16 lengths, from 3 steps to the whole series or 512.
+        normalise: compare shapes alone, by standardising each shapelet and window. `False` lets
+            level and height count.
+    """
 
     candidates: int = 1000
     lengths: Sequence[int] | None = None

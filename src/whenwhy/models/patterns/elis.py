@@ -29,10 +29,15 @@ _SHORTLIST = 50
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ELIS(CoveringShapelets):
-    """Staircases over ten equal bins of the raw values, refined as learned shapelets.
+    """Staircases over ten equal bins that cover one class, refined as learned shapelets.
 
-    Args:
-        most_per_class: where the cover of a class stops, if it is not complete sooner.
+    Paper: Fang, 2018. The paper itself could not be consulted; ours follows the authors'
+    `House1993/ELIS` code.
+
+    Differences: near-duplicate words are skipped, not merged. A series counts as wrongly covered at
+    depth p if it comes within one bin of p of the chosen staircases. Each class's logistic model
+    reads the shapelets of all classes, since a class may be marked only by what it lacks. It trains
+    with Adam, under a head that reads standardised features.
     """
 
     def _discover(self, strip: Strip, targets: np.ndarray) -> list[list[Word]]:

@@ -22,11 +22,20 @@ _FLOOR = 1e-5
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class GeneralisedShapelets(TrainedShapelets):
-    """The logits are linear in the logarithms of the discrepancies. Series may have gaps (NaN).
+    """Shapelets as paths of learned length, under learned weights for the channels.
+
+    The logits are linear in the logarithms of the discrepancies. Gaps (NaN) are bridged by straight
+    lines.
+
+    Paper: Kidger, 2020 (GST), with the code in `patrick-kidger/generalised_shapelets`.
+
+    Differences: it has the learned L2 discrepancy only, not log-signatures or cepstra. Its head
+    reads standardised features.
 
     Args:
         per_class: shapelets for each class; by default 5, and 30 in all at most.
-        pull: the weight of the regulariser, which draws each shapelet to some training series.
+        pull: the weight of the regulariser, which draws each shapelet to some training series. 0
+            turns it off.
 
     Attributes:
         lengths_: each shapelet's learned duration in steps, a real number.

@@ -16,10 +16,17 @@ _LENGTH_SHARES = (0.1, 0.2, 0.3)
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class LearnedShapelets(SoftShapelets):
-    """Shapelets and a softmax head, trained together.
+    """Shapelets that start as k-means centres, and are trained through a soft minimum.
+
+    Paper: Grabocka, 2014. The paper itself could not be consulted; ours follows the `pyts` and
+    `tslearn` implementations.
+
+    Differences: it has a softmax head, and more shapelets and a softer minimum than the paper's
+    rule gives. It trains with Adam, under a head that reads standardised features.
 
     Args:
-        lengths: by default 10%, 20% and 30% of the series.
+        learning_rate: Adam's, at its peak.
+        lengths: by default 10%, 20% and 30% of the series, and 512 steps at most.
         per_length: by default `3 * log10(windows * (classes - 1))`, three times the usual rule.
     """
 

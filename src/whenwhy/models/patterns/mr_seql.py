@@ -30,19 +30,29 @@ Substring = tuple[int, ...]
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class MrSEQL(PatternClassifier):
-    """A linear model on which substrings a series' words contain.
+    """A linear model on which substrings a series' SAX and SFA words contain.
+
+    Branch and bound picks them from all substrings, at many window lengths.
+
+    Paper: Le Nguyen, 2019, with the SEQL of Ifrim, 2011. The paper itself could not be consulted;
+    ours follows the authors' `mlgig/mrseql` code.
+
+    Differences: each SEQL stops after 100 rounds, not 5,000, and runs on a sample of a large
+    training set.
 
     Args:
-        words: "sax", whose substrings lie at known steps; "sfa", which tell of a window's
-            frequencies and have no place in the map; or "both".
-        windows: their lengths; by default from 16 to the series' length, in steps of its root.
-        mode: "features" fits one class-balanced logistic regression to the chosen substrings;
-            "ensemble" adds up the scores of the SEQL models.
+        words: `"sax"`, whose substrings lie at known steps; `"sfa"`, which tell of a window's
+            frequencies and have no place in the map; or `"both"`.
+        windows: their lengths; by default from 16 to the series' length, in steps of its root, and
+            about 32 at most. One window with `words="sax"` is SAX-SEQL.
+        mode: `"features"` fits one class-balanced logistic regression to the chosen substrings;
+            `"ensemble"` adds up the scores of the SEQL models.
         sample: about how many cases each spelling's SEQL sees, drawn afresh for each. The final
             regression sees them all.
         rounds: the most that each SEQL takes. On noisy data it would go on to fit the noise, in
             ever slower rounds, since the bound prunes less as the slopes shrink.
-        penalty, tolerance: SEQL's elastic net, and the relative change at which it stops.
+        penalty: the strength of SEQL's elastic net.
+        tolerance: the relative change in its scores at which SEQL stops.
     """
 
     words: str = "both"

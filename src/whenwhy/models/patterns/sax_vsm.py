@@ -28,17 +28,29 @@ Setting = tuple[int, int, int, str]
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class SAXVSM(PatternClassifier):
-    """A class's score is its cosine times `sharpness_`, which is fitted to give probabilities.
+    """Picks the class whose tf-idf bag of SAX words is most like a series' own.
+
+    Each word size is a number, which fixes it, or a pair `(least, most)`, which DIRECT searches for
+    the fewest leave-one-out errors on about 200,000 values.
+
+    Paper: Senin, 2013. The paper itself could not be consulted; ours follows the authors'
+    `jMotif/sax-vsm_classic` code.
+
+    Differences: the cosines are multiplied by one factor, fitted on the leave-one-out cosines, so
+    that the model has probabilities. A word must fit 63 bits: 31 letters of an alphabet of 4, or 15
+    of 16.
 
     Args:
-        window, letters, alphabet: a number fixes one; a pair `(least, most)` is searched by
-            DIRECT for the fewest leave-one-out errors. A range is cut to fit the series.
-        reduction: which repeated words are dropped: "exact", "mindist" or "none". By default
+        window: the steps that a word spells. A range is cut to fit the series.
+        letters: the length of a word.
+        alphabet: how many letters there are, 26 at most.
+        reduction: which repeated words are dropped: `"exact"`, `"mindist"` or `"none"`. By default
             each is tried.
 
     Attributes:
-        setting_, trials_: the chosen window, letters, alphabet and reduction; and the error of
-            each setting that was tried.
+        setting_: the chosen window, letters, alphabet and reduction.
+        trials_: the error of each setting that was tried.
+        sharpness_: the factor from cosines to logits.
     """
 
     window: Size = (10, 100)

@@ -20,14 +20,20 @@ _COMPARED_AT_ONCE = 256
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ShapeletTransform(CuttingClassifier):
-    """Logistic regression on the standardised distances. `transform` feeds any other classifier.
+    """Logistic regression on a series' distances from stretches of the training cases.
+
+    `.transform` gives those distances, to feed any other classifier.
+
+    Paper: Hills, 2014. The paper itself could not be consulted; ours follows the `sktime`
+    documentation.
+
+    Differences: it samples its candidates, and gets all distances from matrix products instead of
+    abandoning early. The distances feed logistic regression, not an ensemble.
 
     Args:
         candidates: how many stretches are drawn, each to be scored for its class against the rest.
         per_class: how many are kept. Of those that overlap in one series, only the best is.
         likeness: a candidate whose distances correlate more than this with a kept one's is skipped.
-        lengths: of the candidates; by default 16 lengths, from 3 steps to the whole series.
-        normalise: compare shapes alone, by standardising each shapelet and window.
     """
 
     candidates: int = 10_000

@@ -15,18 +15,25 @@ from whenwhy.models.patterns.cuttings import Cutting, CuttingClassifier, as_patt
 from whenwhy.progress import progress_bar
 from whenwhy.shapes.strip import Strip
 
+# Node `n` has the branches `2n` (near) and `2n + 1` (far). They are the model's features, and a
+# branch's weight is how much it changes the class probabilities.
 _ROOT = -1
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ShapeletTree(CuttingClassifier):
-    """Node `n` has the branches `2n` (near) and `2n + 1` (far). They are the model's features, and
-    a branch's weight is how much it changes the class probabilities.
+    """A tree of a few questions, each whether a series comes near a stretch of a training case.
+
+    The questions are chosen by information gain. The account says how much each answer changed the
+    class's probability.
+
+    Paper: Ye and Keogh, 2009. The paper itself could not be consulted; ours follows a survey.
+
+    Differences: it samples its candidates, and gets all distances from matrix products instead of
+    abandoning early.
 
     Args:
-        candidates: how many shapelets are drawn afresh at each node.
         depth: the most questions asked about a series.
-        lengths, normalise: as for `ShapeletTransform`.
     """
 
     gives_logits = False

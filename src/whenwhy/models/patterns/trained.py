@@ -45,7 +45,9 @@ class TrainedShapelets(PatternClassifier):
     """A linear head on how well each trained shapelet matches.
 
     Args:
-        epochs: by default enough for 600 updates, and at least 10.
+        epochs: by default enough for about 600 updates, and at least 10.
+        batch_size: the cases in one update.
+        learning_rate: Adam's, at its peak.
         penalty: on the head's squared weights.
 
     Attributes:
@@ -170,7 +172,11 @@ class TrainedShapelets(PatternClassifier):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class SoftShapelets(TrainedShapelets):
-    """Features are soft minima of the mean squared difference. `sharpness` is minus alpha."""
+    """Features are soft minima of the mean squared difference.
+
+    Args:
+        sharpness: of the soft minimum: minus the papers' alpha.
+    """
 
     sharpness: float = 25.0
 
