@@ -22,7 +22,6 @@ MODELS = {name: f"{__name__}.{module}" for name, module in _REFERENCE.items()} |
     for family in _FAMILIES
     for name, module in family.MODELS.items()
 }
-PARTS = {name: f"whenwhy.{module}" for family in _FAMILIES for name, module in family.PARTS.items()}
 
 __all__ = list(MODELS)
 

@@ -1,6 +1,6 @@
 """Classifiers that show their attention or their prototypes."""
 
-# Each model's module, and that of each class that is saved with a model or as its result.
+# Each model's module.
 MODELS = {
     "ALSTMFCN": "alstm_fcn",
     "CASFCN": "ca_sfcn",
@@ -10,12 +10,4 @@ MODELS = {
     "UACRNN": "ua_crnn",
     "RETAIN": "retain",
     "PrototypeNetwork": "prototypes",
-}
-PARTS = {
-    "Focus": "explanations.focus",
-    "InputWeights": "explanations.input_terms",
-    "TermsAccount": "explanations.input_terms",
-    "GappyAccount": "explanations.gappy_account",
-    "Prototypes": "explanations.prototypes",
-    "PrototypeAccount": "explanations.prototypes",
 }

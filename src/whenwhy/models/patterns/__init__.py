@@ -1,6 +1,6 @@
 """Classifiers that go by words and shapelets."""
 
-# Each model's module, and that of each class that is saved with a model or as its result.
+# Each model's module.
 MODELS = {
     "SAXVSM": "sax_vsm",
     "MrSEQL": "mr_seql",
@@ -11,10 +11,4 @@ MODELS = {
     "BSPCover": "bsp_cover",
     "AdversarialShapelets": "adversarial",
     "GeneralisedShapelets": "generalised",
-}
-PARTS = {
-    "Cutting": "models.patterns.cuttings",
-    "Pattern": "explanations.patterns",
-    "Patterns": "explanations.patterns",
-    "Spelling": "models.patterns.spelling",
 }
