@@ -1,6 +1,9 @@
 """Timing, and printing rows as Markdown while they arrive."""
 
+import ctypes
+import re
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -16,6 +19,19 @@ def timed(work, repeats=1):
         result = work()
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def with_peak(work):
+    """How many megabytes `work` adds to the process at its peak, and its result (Linux)."""
+
+    def megabytes(field):
+        return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+    ctypes.CDLL(None).malloc_trim(0)  # or memory that earlier work freed would hide this work's
+    Path("/proc/self/clear_refs").write_text("5")
+    before = megabytes("VmRSS")
+    result = work()
+    return megabytes("VmHWM") - before, result
 
 
 def tuned(work, sizes):

@@ -3,13 +3,13 @@
 tscf-eval is not a dependency: `pip install --no-deps tscf-eval`.
 """
 
-import warnings
 from dataclasses import replace
 
 import numpy as np
 
 import whenwhy as ww
 from benchmarks.data import splits, trained
+from benchmarks.peers.counterfactuals import native_guide
 from whenwhy.data.splitting import sample
 from whenwhy.evaluation.counterfactual_metrics import counterfactual_metrics
 from whenwhy.models import ResNet
@@ -35,26 +35,12 @@ def subjects(folder, build, cases):
         yield name, build(train, name), train, sample(test, cases)
 
 
-def native_guide(model, train):
-    """The peer, as a function of some cases. Euclidean distance is its fastest setting."""
-    from tscf_eval.counterfactuals.native_guide import NativeGuide
-
-    with warnings.catch_warnings(action="ignore"):
-        peer = NativeGuide(model, (train.X, train.y), method="ng", distance="euclidean")
-
-    def explain(cases):
-        with warnings.catch_warnings(action="ignore"):
-            return [peer.explain(x) for x in cases.X]
-
-    return explain
-
-
 def rows(folder, builds=(resnet, minirocket)):
     """Native Guide stops at any other class, so each side is scored on the class it reached."""
     for build in builds:
         for name, model, train, cases in subjects(folder, build, CASES):
             ours = ww.explain(model, cases, "counterfactual", background=train, progress=False)
-            series, labels, _ = zip(*native_guide(model, train)(cases), strict=True)
+            series, labels, _ = zip(*native_guide(model, train)(cases.X), strict=True)
             flipped = np.where(np.array(labels) != ours.prediction, labels, None).tolist()
             theirs = replace(ours, series=np.stack(series), to=flipped)
             we, they = (

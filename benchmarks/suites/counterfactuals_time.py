@@ -6,7 +6,8 @@ import numpy as np
 
 import whenwhy as ww
 from benchmarks.data import splits
-from benchmarks.suites.counterfactuals import CASES, native_guide, resnet, subjects
+from benchmarks.peers.counterfactuals import native_guide
+from benchmarks.suites.counterfactuals import CASES, resnet, subjects
 from benchmarks.tables import timed
 from whenwhy.evaluation.counterfactual_metrics import counterfactual_metrics
 
@@ -27,7 +28,7 @@ def _beside_native_guide(folder):
         our_start, ours = timed(partial(ww.Counterfactual(model, progress=False).fit, train))
         their_start, theirs = timed(partial(native_guide, model, train))
         # Only one run, for a second would find the model's answers for the donors remembered.
-        we, they = (timed(partial(explain, cases))[0] for explain in (ours.explain, theirs))
+        we, they = (timed(partial(explain, cases.X))[0] for explain in (ours.explain, theirs))
         yield {
             "data": name,
             "whenwhy, ms a case": round(1000 * we / len(cases)),

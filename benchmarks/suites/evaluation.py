@@ -11,7 +11,8 @@ import torch
 
 import whenwhy as ww
 from benchmarks.data import splits, trained
-from benchmarks.suites.attribution import LOGIT, ford, in_batches, predicted, row
+from benchmarks.peers.attribution import in_batches, predicted
+from benchmarks.suites.attribution import LOGIT, ford, row
 from benchmarks.tables import timed, tuned
 
 QUIET = {"disable_warnings": True, "normalise": False, "abs": False}

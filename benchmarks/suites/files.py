@@ -11,6 +11,7 @@ import pyarrow.parquet
 
 import whenwhy as ww
 from benchmarks.data import CACHE, splits
+from benchmarks.everything.files import write_ts
 from benchmarks.tables import timed
 from whenwhy.data.loading import DataWarning
 
@@ -60,16 +61,7 @@ def long_csv(layout):
 
 
 def as_ts(folder, name):
-    def write(path):
-        train, _ = splits(folder, name)
-        lines = [f"@problemName {name}", "@timestamps false", "@missing false"]
-        lines += [f"@univariate {train.n_channels == 1}", "@equalLength true"]
-        lines += [f"@classLabel true {' '.join(np.unique(train.y))}", "@data"]
-        for x, label in zip(train.X, train.y, strict=True):
-            lines.append(":".join([*(",".join(map(str, channel)) for channel in x), label]))
-        path.write_text("\n".join(lines) + "\n")
-
-    return cached(f"{name}.ts", write)
+    return cached(f"{name}.ts", lambda path: write_ts(splits(folder, name)[0], path))
 
 
 def oversized(folder):

@@ -3,15 +3,14 @@
 The last part needs pytorch-forecasting on the path. Times are processor time.
 """
 
-import logging
 import time
-import warnings
 
 import numpy as np
-import torch
+import pandas as pd
 
 import whenwhy as ww
 from benchmarks.data import trained
+from benchmarks.peers import forecasters
 from whenwhy import models
 
 NAMES = ("AMLSTM", "ETNODE", "TFT", "NBEATS")
@@ -77,6 +76,8 @@ def accounts(folder):
 
 
 def beside_the_peer(folder, names=("NBEATS", "TFT")):
+    import pytorch_forecasting  # noqa: F401 - imports are not timed
+
     train, test = split(folder)
     for name in names:
         getattr(models, name)(epochs=1).fit(train[:BATCH])  # imports are not timed
@@ -97,58 +98,11 @@ def beside_the_peer(folder, names=("NBEATS", "TFT")):
 
 
 def train_peer(folder, ours, windows, test):
-    """On the same windows, with the same rate and schedule. Its batches are made only once."""
-    import lightning.pytorch as lightning
-    import pandas as pd
-    import pytorch_forecasting as pf
-
-    warnings.simplefilter("ignore")
-    logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
-    lightning.seed_everything(0, verbose=False)
+    """On the same windows."""
     frame = pd.read_csv(folder / "ETTh1.csv").drop(columns="date")
-    is_tft = isinstance(ours, models.TFT)
-    columns = list(frame.columns) if is_tft else ["OT"]
-    frame = frame.assign(step=np.arange(len(frame)), series=0)
-
-    def batches():
-        data = pf.TimeSeriesDataSet(
-            frame[: windows + WINDOW + HORIZON - 1],
-            time_idx="step",
-            target="OT",
-            group_ids=["series"],
-            max_encoder_length=WINDOW,
-            max_prediction_length=HORIZON,
-            time_varying_unknown_reals=columns,
-            add_relative_time_idx=is_tft,
-            target_normalizer=pf.EncoderNormalizer(),  # it too needs each window's level taken off
-        )
-        return data, list(data.to_dataloader(batch_size=BATCH))
-
-    batching, (data, made) = spent(batches)
-    if is_tft:
-        sizes = {"hidden_size": ours.width, "attention_head_size": ours.heads}
-        sizes |= {"dropout": ours.dropout, "loss": pf.QuantileLoss(list(ours.quantiles))}
-        peer = pf.TemporalFusionTransformer.from_dataset(
-            data, **sizes, logging_metrics=torch.nn.ModuleList()
-        )
-    else:
-        sizes = {"widths": [ours.width] * 2, "num_block_layers": [4, 4], "dropout": 0.0}
-        peer = pf.NBeats.from_dataset(
-            data, **sizes, loss=pf.RMSE(), logging_metrics=torch.nn.ModuleList()
-        )
-    adam = torch.optim.Adam(peer.parameters(), fused=True)
-    cycle = torch.optim.lr_scheduler.OneCycleLR(
-        adam, ours.learning_rate, EPOCHS * len(made), pct_start=0.1, cycle_momentum=False
+    seen = frame[: windows + WINDOW + HORIZON - 1]
+    seconds, (peer, data, batching) = spent(
+        lambda: forecasters.trained(ours, seen, "OT", WINDOW, HORIZON)
     )
-    peer.configure_optimizers = lambda: ([adam], [{"scheduler": cycle, "interval": "step"}])
-    quiet = ("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary")
-    trainer = lightning.Trainer(max_epochs=EPOCHS, **dict.fromkeys(quiet, False))
-    loader = torch.utils.data.DataLoader(
-        made, batch_size=None, shuffle=True, collate_fn=lambda b: b
-    )
-    training, _ = spent(lambda: trainer.fit(peer, loader))
-    later = pf.TimeSeriesDataSet.from_dataset(data, frame[test.ids[0] :], stop_randomization=True)
-    with torch.no_grad():
-        loader = later.to_dataloader(train=False, batch_size=256)
-        forecasts = torch.cat([peer.to_prediction(peer.eval()(x)) for x, _ in loader])
-    return peer, batching, training, forecasts.numpy()
+    forecasts = forecasters.forecasts(peer, data, frame[test.ids[0] :])
+    return peer, batching, seconds - batching, forecasts

@@ -1,36 +1,30 @@
 """Time and peak memory for long series and many cases, each in a process of its own (Linux)."""
 
 import multiprocessing
-import re
-from pathlib import Path
 
 import numpy as np
 
 import whenwhy as ww
 from benchmarks.suites.attribution import ford
-from benchmarks.tables import timed
+from benchmarks.tables import timed, with_peak
 
 OPTIONS = {"occlusion": {"window": 10, "stride": 1}, "shapley": {}, "integrated_gradients": {}}
-
-
-def megabytes(field):
-    return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
 def measure(folder, name, method, cases, length):
     ((_, model, X),) = ford(folder, [name])
     X = np.resize(X, (cases, 1, length))
     ww.explain(model, X[:8, :, :500], method, **OPTIONS[method])
-    Path("/proc/self/clear_refs").write_text("5")
-    before = megabytes("VmRSS")
-    seconds, _ = timed(lambda: ww.explain(model, X, method, **OPTIONS[method]))
+    megabytes, (seconds, _) = with_peak(
+        lambda: timed(lambda: ww.explain(model, X, method, **OPTIONS[method]))
+    )
     return {
         "method": method,
         "network": name,
         "cases": f"{cases:,}",
         "steps": f"{length:,}",
         "time, s": seconds,
-        "peak memory above the data, MB": round(megabytes("VmHWM") - before),
+        "peak memory above the data, MB": round(megabytes),
     }
 
 
