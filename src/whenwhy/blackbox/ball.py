@@ -72,13 +72,17 @@ def _size(move: Tensor) -> Tensor:
 
 
 def worst_case(
-    loss: CaseLoss, ball: Ball, steps: int, rng: np.random.Generator, enough: float = math.inf
+    loss: CaseLoss,
+    ball: Ball,
+    steps: int,
+    start: np.random.Generator | Tensor,
+    enough: float = math.inf,
 ) -> Tensor:
     """For each case, the series of highest loss that was met, the centre included.
 
     One step starts at the centre and goes to the edge, which is FGSM (Goodfellow et al., 2015).
-    More steps start at a random point. A case rests, at no further cost, once its loss is above
-    `enough`.
+    More steps start at a random point, unless `start` is a move to begin with. A case rests, at no
+    further cost, once its loss is above `enough`.
     """
     worst = ball.centre.clone()
     highest = worst.new_full((len(worst),), -math.inf)
@@ -95,14 +99,14 @@ def worst_case(
         return -losses
 
     stride = ball.radius * min(1, _REACH / steps)
-    start = torch.zeros_like(worst)
-    if steps > 1:
+    move = start if isinstance(start, Tensor) else torch.zeros_like(worst)
+    if steps > 1 and not isinstance(start, Tensor):
         with torch.no_grad():
-            gain([start], 0)
-        start = ball.random_move(rng)
+            gain([move], 0)
+        move = ball.random_move(start)
     end = minimise(
         gain,
-        [start],
+        [move],
         lambda slopes: [stride * ball.direction(slopes[0])],
         steps,
         lambda point: [ball.project(point[0])],

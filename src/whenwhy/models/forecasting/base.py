@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -45,7 +45,7 @@ class Forecaster(SelfExplaining, NetworkRegressor):
     batch_size: int = 64
     width: int = 64
     forecast: str | int | None = None
-    series_saliency: str | None = None
+    series_saliency: Literal["noise", "blur"] | None = None
 
     def _core(self, channels: int, length: int, horizon: int) -> nn.Module:
         raise NotImplementedError

@@ -14,6 +14,7 @@ from whenwhy.errors import WhenwhyError, check_count, listed
 from whenwhy.explanations.forecasts.seasons import SeasonSummary, TrendAndSeason
 from whenwhy.models.accounts import Account
 from whenwhy.models.forecasting.base import Forecaster
+from whenwhy.models.options import ranged
 
 _LAYERS = 4
 _THRIFT = 0.02
@@ -106,7 +107,7 @@ class NBEATS(Forecaster):
     account_type = TrendAndSeason
 
     blocks: int = 3
-    degree: int = 2
+    degree: int = ranged(2, 0)
 
     def _find_roles(self, data: Dataset) -> None:
         super()._find_roles(data)

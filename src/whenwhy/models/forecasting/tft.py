@@ -12,6 +12,7 @@ from whenwhy.errors import WhenwhyError, check_count, check_number
 from whenwhy.models.blocks import GatedResidual, GatedSkip, SelfAttention
 from whenwhy.models.forecasting.attending import AttendingForecaster, Weights
 from whenwhy.models.forecasting.selection import VariableSelection
+from whenwhy.models.options import ranged
 
 
 class TFTCore(nn.Module):
@@ -100,7 +101,7 @@ class TFT(AttendingForecaster):
     learning_rate: float = 0.01
     width: int = 16
     heads: int = 2
-    dropout: float = 0.1
+    dropout: float = ranged(0.1, 0, 1)
     quantiles: tuple[float, ...] = (0.1, 0.5, 0.9)
 
     @torch.no_grad()
