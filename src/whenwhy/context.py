@@ -1,5 +1,6 @@
 """What every method starts from: the model, the background, and what was decided for each case."""
 
+import copy
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from whenwhy.blackbox.baselines import Baselines
 from whenwhy.blackbox.box import BlackBox
 from whenwhy.blackbox.fillers import Rng
 from whenwhy.blackbox.game import Game, case_rng
-from whenwhy.blackbox.scores import NO_RIVAL, Score, default_score, make_score
+from whenwhy.blackbox.scores import NO_RIVAL, Score, make_score
 from whenwhy.blackbox.wrapping import WrappedModel, is_flat, wrap
 from whenwhy.data.dataset import Dataset, as_dataset
 from whenwhy.data.labels import class_indices
@@ -64,10 +65,10 @@ class Context:
     def of(cls, model: Any, X: Any, background: Any) -> "Context":
         """From what the user passed. The model is examined on the first series of `X`."""
         ordinary = None if background is None else as_dataset(background)
-        wrapped = wrap(model)
+        data, wrapped = as_dataset(X), wrap(model)
         if hasattr(wrapped.model, "check_windows"):  # our forecasters know what they learned
-            wrapped.model.check_windows(as_dataset(X))
-        return cls(wrapped.bind(as_dataset(X), ordinary, flat=is_flat(X)), ordinary, wrapped.model)
+            wrapped.model.check_windows(data)
+        return cls(wrapped.bind(data, ordinary, flat=is_flat(X)), ordinary, wrapped.model)
 
     def decide(self, data: Dataset, target: Any = None, against: Any = None) -> Decisions:
         if self.ordinary is not None:
@@ -93,18 +94,22 @@ class Context:
     def is_unseen(self, data: Dataset) -> np.ndarray:
         return is_unseen(data, self.model, self.ordinary)
 
+    def has_gradients(self, data: Dataset) -> bool:
+        network = self.box.network
+        if network is None or data.first_with_gaps() is not None:
+            return False
+        from whenwhy.blackbox.gradients import is_differentiable
+
+        with network.further.of(data):
+            return is_differentiable(network, data.X[0])
+
     def true_classes(self, data: Dataset) -> np.ndarray:
         """Each case's label, as a position among the model's classes."""
         assert self.box.classes is not None and data.y is not None
         # Labels 1 and 2 against classes 0 and 1 would pass unnoticed in a batch that has only 1s.
-        if (
-            self.ordinary is not None
-            and self.ordinary.labels is not None
-            and self.box.output != "labels"
-        ):
-            class_indices(
-                np.unique(self.ordinary.labels), self.box.classes, "The background's label"
-            )
+        usual = None if self.ordinary is None else self.ordinary.labels
+        if usual is not None and self.box.output != "labels":
+            class_indices(np.unique(usual), self.box.classes, "The background's label")
         return class_indices(data.y, self.box.classes, "The data's label")
 
     def score(self, decisions: Decisions, name: str) -> Score:
@@ -114,7 +119,7 @@ class Context:
 
     def game(self, decisions: Decisions, score: str | None = None) -> Game:
         """The model and the score for cases of one length, with nothing yet to fill with."""
-        X, score = np.asarray(decisions.data.X), score or default_score(self.box.output)
+        X, score = np.asarray(decisions.data.X), score or self.box.default_score
         box = self.box.for_probabilities() if score == "probability" else self.box
         if box is None:
             raise WhenwhyError(
@@ -154,7 +159,7 @@ class Context:
         labels = [] if classes is None else classes.tolist()
         return {
             # A copy, so that the result stays true if the caller reuses the array.
-            "data": data.but(X=_copy(data.X)),
+            "data": data.but(X=copy.deepcopy(data.X)),
             "classes": classes,
             "prediction": prediction,
             "confidence": confidence,
@@ -213,10 +218,6 @@ def is_unseen(data: Dataset, model: Any, background: Dataset | None) -> np.ndarr
     if seen is None:
         seen = np.empty(0, np.int64) if background is None else remembered(background)
     return ~is_among(data, np.append(seen, getattr(model, "tuned_on_", seen[:0])))
-
-
-def _copy(X: Any) -> Any:
-    return X.copy() if isinstance(X, np.ndarray) else [x.copy() for x in X]
 
 
 def one_each(value: Any, n: int, name: str) -> list[Any]:

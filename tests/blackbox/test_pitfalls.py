@@ -87,26 +87,6 @@ def test_a_final_softmax_is_not_applied_twice(squash, score):
     assert_close(squashed.confidence, cnn()(torch.tensor(X)).softmax(1).amax(1))
 
 
-def test_rocket_is_explained_by_its_decision_scores():
-    from aeon.classification.convolution_based import MiniRocketClassifier
-
-    train = planted()
-    rocket = MiniRocketClassifier(n_kernels=84, random_state=0).fit(train.X, train.y)
-    why = ww.explain(rocket, planted(2, seed=1), "occlusion", background=train)
-    assert (why.score, why.confidence) == ("margin", None)
-    assert len(np.unique(why.values[1])) > 20
-    assert why.prediction.tolist() == ["flat", "bump"]
-
-
-def test_an_aeon_regressor():
-    from aeon.regression import DummyRegressor
-
-    model = DummyRegressor().fit(noise(4, 2, 10), np.array([0.1, 0.2, 0.3, 0.4]))
-    why = ww.explain(model, noise(1, 2, 10))
-    assert why.prediction == pytest.approx([0.25]) and not why.values.any()
-    assert "zero everywhere" in why.describe()
-
-
 def test_windows_grow_until_hard_outputs_move():
     def hard(X):
         return np.eye(2)[(X[:, 0, BUMP].max(axis=1) > 1.5).astype(int)]

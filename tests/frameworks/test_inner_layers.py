@@ -7,7 +7,7 @@ from torch import nn
 from toys import assert_close, noise, randomised
 
 import whenwhy as ww
-from whenwhy.blackbox.frameworks.files import import_keras
+from whenwhy.blackbox.frameworks import import_keras
 
 keras = import_keras()
 X = noise(8, 2, 30)

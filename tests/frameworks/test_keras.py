@@ -11,8 +11,7 @@ import pytest
 from toys import assert_close, noise
 
 import whenwhy as ww
-from whenwhy.blackbox.frameworks import keras_layers
-from whenwhy.blackbox.frameworks.files import choose_keras_back_end, import_keras
+from whenwhy.blackbox.frameworks import choose_keras_back_end, import_keras, keras_layers
 from whenwhy.blackbox.local.split import local_network
 
 keras = import_keras()
@@ -186,6 +185,8 @@ def test_the_layout_comes_from_the_layers_even_where_the_sizes_are_equal():
     model = chain(L.Conv1D(3, 2), L.GlobalAveragePooling1D(), shape=(4, 4))
     assert_close(network_of(model, square)(square), by_keras(model, square.swapaxes(1, 2)))
     model = chain(L.Conv1D(3, 2, **first), L.GlobalAveragePooling1D(**first), shape=(4, 4))
+    assert_close(network_of(model, square)(square), by_keras(model, square))
+    model = chain(L.Conv1D(3, 2, **first), L.Flatten(), shape=(4, 4))
     assert_close(network_of(model, square)(square), by_keras(model, square))
     model = chain(L.Dense(3), shape=(16,))
     assert_close(network_of(model, square)(square), by_keras(model, square.reshape(3, 16)))

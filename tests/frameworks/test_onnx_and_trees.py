@@ -53,8 +53,9 @@ def test_layout_type_and_batch_size_are_as_declared(model):
     assert_close(occluded(model, X.astype(float)), X * WEIGHTS)
 
 
-def test_a_layout_that_cannot_be_known_is_asked_for():
-    model = linear(["n", "a", "b"], WEIGHTS.T)
+@pytest.mark.parametrize("shape", [["n", "a", "b"], [-1, -1, -1], None])
+def test_a_layout_that_cannot_be_known_is_asked_for(shape):
+    model = linear(shape, WEIGHTS.T)
     with pytest.raises(ww.WhenwhyError, match="layout="):
         occluded(model)
     assert_close(occluded(model, layout="channels_last"), X * WEIGHTS)
@@ -76,7 +77,8 @@ def test_a_missing_provider_is_not_passed_over():
         occluded(linear(["n", 2, 6], WEIGHTS), device="cuda:99")
 
 
-def test_labels_come_from_a_converted_classifier():
+@pytest.mark.parametrize("scores", ["by_label", "p"])
+def test_labels_come_from_a_converted_classifier(scores):
     ml, labels = {"domain": "ai.onnx.ml"}, {"classlabels_strings": ["low", "high"]}
     slopes = [-1.0] * 12 + [1.0] * 12
     nodes = [
@@ -87,10 +89,11 @@ def test_labels_come_from_a_converted_classifier():
         helper.make_node("ZipMap", ["p"], ["by_label"], **labels, **ml),
     ]  # fmt: skip
     x = helper.make_tensor_value_info("x", TensorProto.FLOAT, ["n", 12])
-    model = model_of(nodes, [x], [onnx.ValueInfoProto(name=n) for n in ("label", "by_label")])
+    model = model_of(nodes, [x], [onnx.ValueInfoProto(name=n) for n in ("label", scores)])
     why = ww.explain(model, X, "occlusion")
     assert why.prediction.tolist() == np.where(X.sum(axis=(1, 2)) > 0, "high", "low").tolist()
-    assert why.score == "probability"
+    assert why.score == "probability" and why.classes.tolist() == ["low", "high"]
+    assert_close(why.confidence, 1 / (1 + np.exp(-2 * np.abs(X.sum(axis=(1, 2))))))
 
 
 def test_further_inputs_are_cast_and_shaped():

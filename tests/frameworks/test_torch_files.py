@@ -53,6 +53,14 @@ def test_a_dynamic_batch():
     assert_explained_as_the_original(exported(cnn(), 2, dynamic_shapes=dynamic), "occlusion", "lrp")
 
 
+def test_a_length_beyond_the_exported_range_is_refused():
+    model = Lambda(lambda _, x: x[:, 0, :3] * (1 if x.shape[2] <= 30 else -1))
+    program = exported(model, 2, dynamic_shapes=({2: torch.export.Dim("t", min=4, max=30)},))
+    assert ww.wrap(program).predict(X[..., :9]).tolist() == X[:, 0, :3].argmax(axis=1).tolist()
+    with pytest.raises(ww.WhenwhyError, match="exported for shape"):
+        ww.wrap(program).predict(noise(2, 1, 31))
+
+
 def test_a_program_exported_in_training_mode_is_refused_and_left_alone():
     program = exported(cnn().train(), 2)
     before = program.state_dict["1.running_mean"].clone()

@@ -42,7 +42,7 @@ class Record:
         cls, explainer: Explainer, first: Dataset, chunks: list[str], plan: dict[str, Any]
     ) -> Self:
         box, background = explainer.context.box, explainer.background
-        said = box.adapter.layout, box.output, box.further.names, wrap(explainer.model).classes
+        said = box.adapter.layout, box.returns, box.further.names, wrap(explainer.model).classes
         settings = {
             "version of whenwhy": version("whenwhy"),
             "method": explainer.name,

@@ -24,7 +24,9 @@ class Adapter:
     """Calls a model on `(cases, channels, time)` batches.
 
     `output` and `classes` are what the model declares about itself, if anything. One that
-    `is_self_contained` has its own copy of the model, so a worker needs nothing else.
+    `is_self_contained` has its own copy of the model, so a worker needs nothing else. One that
+    `has_own_labels` may not simply take its highest score, and gives them by `own_labels`.
+    `squash` names the model's last operation, where the adapter stops short of it.
     """
 
     output: Output | None = None
@@ -32,6 +34,8 @@ class Adapter:
     layout: Layout = "channels_first"
     further = FurtherInputs()
     is_self_contained = False
+    has_own_labels = False
+    squash: str | None = None
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self.function = function
@@ -71,9 +75,8 @@ class Adapter:
         answer = self.function(*self.further.arguments(self.prepare(batch), batch.shape[-1]))
         return np.asarray(answer.detach().cpu() if hasattr(answer, "detach") else answer)
 
-    def own_labels(self, batch: np.ndarray) -> np.ndarray | None:
-        """The model's labels, where it may not simply take its highest score."""
-        return None
+    def own_labels(self, batch: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
 
     def for_probabilities(self) -> "Adapter | None":
         """An adapter whose outputs give the model's probabilities, if it has any."""
@@ -93,7 +96,9 @@ def padded_batches(n: int, size: int) -> np.ndarray:
 
 
 def fits(shape: Sequence[int], declared: Sequence[Any]) -> bool:
-    """Whether `shape` has each size that the model declares as a number."""
+    """Whether `shape` has each size that the model declares as a number or a range."""
     return len(shape) == len(declared) and all(
-        size == fixed for size, fixed in zip(shape, declared, strict=True) if isinstance(fixed, int)
+        size in allowed if isinstance(allowed, range) else size == allowed
+        for size, allowed in zip(shape, declared, strict=True)
+        if isinstance(allowed, int | range)
     )

@@ -3,17 +3,16 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from whenwhy.blackbox.adapter import Adapter, Output
-from whenwhy.blackbox.further import FurtherInputs
-from whenwhy.blackbox.outputs import check_outputs, per_case
-from whenwhy.blackbox.scores import to_probabilities
+from whenwhy.blackbox.further import FurtherInputs, in_case_order
+from whenwhy.blackbox.outputs import check_outputs, per_case, several_labels
+from whenwhy.blackbox.scores import default_score, to_probabilities
 from whenwhy.data.dataset import Dataset
 from whenwhy.data.labels import class_indices, find_label
-from whenwhy.data.series import equal_length_batches, take
 from whenwhy.errors import WhenwhyError, gist, listed
 from whenwhy.progress import heartbeat
 
@@ -46,6 +45,15 @@ class BlackBox:
         return math.prod(self.shape)
 
     @property
+    def returns(self) -> Output:
+        """What the user's model gives. Behind a final softmax or sigmoid, `output` is logits."""
+        return "probabilities" if self.adapter.squash in ("softmax", "sigmoid") else self.output
+
+    @property
+    def default_score(self) -> str:
+        return default_score(self.returns)
+
+    @property
     def network(self) -> "Network | None":
         """Gradients, activations and the graph, where the model has them."""
         has_scores = hasattr(self.adapter, "module") and self.output != "labels"
@@ -57,25 +65,26 @@ class BlackBox:
         return self.adapter.further
 
     def outputs(self, X: np.ndarray) -> np.ndarray:
-        outputs = self._as_outputs(self._ask(self.adapter, X))
+        outputs = self._as_outputs(self._ask(X))
         check_outputs(outputs, self.output)
         return outputs
 
     def decide(self, X: np.ndarray, outputs: np.ndarray | None = None) -> np.ndarray:
         """The position in `classes` of the model's label for each series."""
         assert self.classes is not None
-        if self.adapter.classes is not None and self.output != "labels":
-            own = self.adapter.own_labels(X)
-            if own is not None:
-                return class_indices(own.tolist(), self.adapter.classes, "The prediction")
+        if self.adapter.has_own_labels and self.adapter.classes is not None:
+            own = per_case(_call(self.adapter.own_labels, X), len(X))
+            if own.ndim > 1:
+                raise several_labels()
+            return class_indices(own.tolist(), self.adapter.classes, "The prediction")
         outputs = self.outputs(X) if outputs is None else outputs
         if self.output == "labels" and not outputs.any(axis=1).all():
-            return self._learn_labels(self._ask(self.adapter, X))
+            return self._learn_labels(self._ask(X))
         return to_probabilities(outputs, self.output).argmax(axis=1)
 
     def predict(self, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
         """Each case's outputs, and its class's position or its predicted values."""
-        answers = self._for_each_case(data, lambda _, X: self._ask(self.adapter, X))
+        answers = self._for_each_case(data, lambda _, X: self._ask(X))
         if self.output == "labels":
             decided = self._learn_labels(answers)
             return self._as_outputs(answers), decided
@@ -110,21 +119,15 @@ class BlackBox:
     def _for_each_case(
         self, data: Dataset, answer: Callable[[np.ndarray, np.ndarray], np.ndarray]
     ) -> np.ndarray:
-        parts = []
-        for alike in self.further.groups(data):
-            series = data.X if len(alike) == len(data) else take(data.X, alike)
-            with self.further.of(data, alike[0]):
-                for i, X in equal_length_batches(series, _CELLS_AT_ONCE):
-                    parts.append((alike[i], answer(alike[i], X)))
-        order = np.argsort(np.concatenate([cases for cases, _ in parts]))
-        return np.concatenate([answers for _, answers in parts])[order]
+        batches = self.further.batches(data, _CELLS_AT_ONCE)
+        return in_case_order([(cases, answer(cases, X)) for cases, X in batches])
 
-    def _ask(self, adapter: Adapter, X: np.ndarray) -> np.ndarray:
-        size = adapter.batch_size(X.shape)
+    def _ask(self, X: np.ndarray) -> np.ndarray:
+        size = self.adapter.batch_size(X.shape)
         answers = []
         for start in range(0, len(X), size):
             batch = X[start : start + size]
-            answers.append(per_case(_call(adapter, batch), len(batch)))
+            answers.append(per_case(_call(self.adapter, batch), len(batch)))
             if answers[-1].shape[1:] != self.shape:
                 raise WhenwhyError(
                     f"The model's output has shape {answers[-1].shape[1:]} for some series and "
@@ -171,9 +174,9 @@ def _sortable(labels: np.ndarray) -> np.ndarray:
     return np.array(labels.tolist()) if labels.dtype == object else labels
 
 
-def _call(adapter: Adapter, batch: np.ndarray) -> Any:
+def _call(ask: Callable[[np.ndarray], np.ndarray], batch: np.ndarray) -> np.ndarray:
     try:
-        return adapter(batch)
+        return ask(batch)
     except WhenwhyError:
         raise
     except Exception as error:

@@ -1,6 +1,7 @@
 """scikit-learn and aeon estimators, and pipelines of either."""
 
 import copy
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -9,49 +10,65 @@ import numpy as np
 
 from whenwhy.blackbox.adapter import Adapter, Layout, Output
 from whenwhy.blackbox.further import FurtherInputs
+from whenwhy.blackbox.outputs import several_labels
 from whenwhy.data.dataset import Dataset
 from whenwhy.errors import WhenwhyError
 
+# From the richest answer to the poorest.
 _METHODS: dict[Output, str] = {
     "logits": "decision_function",
     "probabilities": "predict_proba",
     "labels": "predict",
     "values": "predict",
 }
+_MARGIN_OPTIONS = {"xgboost": "output_margin", "lightgbm": "raw_score"}
+# These only take the highest of such scores, so asking for their label would double the work.
+_TAKES_THE_HIGHEST = {
+    "LinearClassifierMixin.predict": "logits",
+    "_RidgeClassifierMixin.predict": "logits",
+    "ForestClassifier.predict": "probabilities",
+}
+_MEANS_OF_TREES = ("ForestClassifier.predict_proba", "ForestRegressor.predict")
+# Beyond this many rows, a forest's own threads may pay.
+_MOST_FOR_TREES = 1000
 
 
 class EstimatorAdapter(Adapter):
     """Reads the richest answer that the estimator gives: decision scores, else probabilities."""
 
     def __init__(self, estimator: Any, output: Output | None) -> None:
-        self.estimator = estimator
-        # aeon's ROCKET classifiers keep their decision scores in an inner pipeline.
-        self.scorer = getattr(estimator, "pipeline_", estimator)
-        classes = getattr(estimator, "classes_", None)
-        if classes is not None and len(classes):
-            if np.ndim(classes[0]):
-                raise WhenwhyError("The model predicts several labels at once. Explain each alone.")
-            self.classes = np.array(np.asarray(classes).tolist())
-            richest = (kind for kind in _METHODS if self._method(kind))
-            self.output = output or next(richest)
-        else:
-            self.output = output or ("values" if _is_regressor(estimator) else None)
+        if _comes_from("sklearn", estimator):  # a search hands every question to its best
+            estimator = getattr(estimator, "best_estimator_", estimator)
+        self.estimator = self._scorer = estimator
+        # aeon's ROCKET and SAST classifiers keep their decision scores in an inner pipeline.
+        inner = getattr(estimator, "pipeline_", None)
+        if _comes_from("aeon", estimator) and hasattr(inner, "decision_function"):
+            self._scorer = inner
+        self.classes, self.output = _classes(estimator), output
+        if output is None and self.classes is not None:
+            self.output = next(kind for kind in _METHODS if self._method(kind))
+        elif output is None and _kind(estimator) == "regressor":
+            self.output = "values"
         method = self._method(self.output or "values")
         if method is None:
             raise WhenwhyError(f"The model gives no {output}. Leave out output=.")
         super().__init__(method)
+        if self.classes is not None and self.output != "labels":
+            # A single probability would be read as that of a second class.
+            is_plain = len(self.classes) > 1 and _decides_by(self._scorer) == self.output
+            self.has_own_labels = not is_plain
 
     def _method(self, output: Output) -> Callable[[Any], Any] | None:
-        if output == "logits" and _scores_pairs_of_classes(self.scorer):
-            return None
-        if output == "logits" and _comes_from("xgboost", _final_step(self.estimator)):
-            return partial(self.estimator.predict, output_margin=True)
-        if output == "logits" and _comes_from("lightgbm", _final_step(self.estimator)):
-            return partial(self.estimator.predict, raw_score=True)
-        owner = self.scorer if hasattr(self.scorer, "decision_function") else self.estimator
-        return getattr(
-            self.estimator if _METHODS[output] == "predict" else owner, _METHODS[output], None
-        )
+        if output == "logits":
+            if self.classes is not None and len(self.classes) > 2 and _scores_pairs(self._scorer):
+                return None
+            for package, option in _MARGIN_OPTIONS.items():
+                if _comes_from(package, _final_step(self.estimator)):
+                    return partial(self.estimator.predict, **{option: True})
+        name = _METHODS[output]
+        method: Any = getattr(self.estimator if name == "predict" else self._scorer, name, None)
+        is_forest = _name(method) in _MEANS_OF_TREES and hasattr(self.estimator, "estimators_")
+        return partial(_mean_of_trees, method) if is_forest else method
 
     def conventional_layouts(self, shape: tuple[int, ...], flat: bool) -> tuple[Layout, ...]:
         if _comes_from("aeon", self.estimator):
@@ -65,12 +82,19 @@ class EstimatorAdapter(Adapter):
 
     def further_inputs(self, data: Dataset) -> FurtherInputs:
         """One of our models may read more of a `Dataset` than its series, and says what."""
-        final = _final_step(getattr(self.estimator, "best_estimator_", self.estimator))
-        read = getattr(final, "further_inputs", None)
+        read = getattr(_final_step(self.estimator), "further_inputs", None)
         return FurtherInputs(tuple(read(data)), read=read) if read else FurtherInputs()
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
-        return np.asarray(self.function(self.prepare(batch)))
+        return self._ask(self.function, batch)
+
+    def own_labels(self, batch: np.ndarray) -> np.ndarray:
+        return self._ask(self.estimator.predict, batch)
+
+    def _ask(self, method: Callable[[Any], Any], batch: np.ndarray) -> np.ndarray:
+        with warnings.catch_warnings():  # aeon would blame the user's data for our flat baselines
+            warnings.filterwarnings("ignore", "Data seen by .* very little variation")
+            return np.asarray(method(self.prepare(batch)))
 
     def prepare(self, batch: np.ndarray) -> Any:
         if inputs := self.further.held_for(len(batch)):
@@ -83,11 +107,6 @@ class EstimatorAdapter(Adapter):
 
         return pd.DataFrame(table, columns=columns)
 
-    def own_labels(self, batch: np.ndarray) -> np.ndarray | None:
-        if self.output == "labels":
-            return None
-        return np.asarray(self.estimator.predict(self.prepare(batch)))
-
     def for_probabilities(self) -> Adapter | None:
         if self.output != "logits":
             return self
@@ -99,9 +118,40 @@ class EstimatorAdapter(Adapter):
         return other
 
 
-def _is_regressor(estimator: Any) -> bool:
+def _mean_of_trees(method: Any, table: Any) -> np.ndarray:
+    """A forest's own answer. For few rows, it spends most of its time handing out the trees."""
+    forest, rows = method.__self__, np.ascontiguousarray(table, np.float32)
+    fits = rows.shape[1:] == (forest.n_features_in_,) and np.isfinite(rows).all()
+    if len(rows) > _MOST_FOR_TREES or not fits:  # a bare tree checks nothing
+        return method(table)
+    return sum(tree.tree_.predict(rows) for tree in forest.estimators_) / len(forest.estimators_)
+
+
+def _classes(estimator: Any) -> np.ndarray | None:
+    classes = getattr(estimator, "classes_", None)
+    if classes is None or not len(classes):
+        return np.array([-1, 1]) if _kind(_final_step(estimator)) == "outlier_detector" else None
+    binariser = getattr(_final_step(estimator), "_label_binarizer", None)
+    if np.ndim(classes[0]) or getattr(binariser, "y_type_", "").startswith("multilabel"):
+        raise several_labels()
+    return np.array(np.asarray(classes).tolist())
+
+
+def _kind(estimator: Any) -> str | None:
     tags = getattr(estimator, "__sklearn_tags__", None)
-    return tags is not None and tags().estimator_type == "regressor"
+    return tags().estimator_type if tags else None
+
+
+def _name(method: Any) -> str:
+    """With the class that defines it, so a subclass's own method has another."""
+    return getattr(method, "__qualname__", "")
+
+
+def _decides_by(estimator: Any) -> str | None:
+    name = _name(estimator.predict)
+    if name == "Pipeline.predict":
+        return _decides_by(estimator.steps[-1][1])
+    return _TAKES_THE_HIGHEST.get(name)
 
 
 def _comes_from(package: str, estimator: Any) -> bool:
@@ -109,9 +159,14 @@ def _comes_from(package: str, estimator: Any) -> bool:
 
 
 def _final_step(estimator: Any) -> Any:
-    return estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
+    is_pipeline = hasattr(type(estimator), "named_steps")
+    return _final_step(estimator.steps[-1][1]) if is_pipeline else estimator
 
 
-def _scores_pairs_of_classes(estimator: Any) -> bool:
-    final = _final_step(getattr(estimator, "best_estimator_", estimator))
-    return getattr(final, "decision_function_shape", None) == "ovo" and len(final.classes_) > 2
+def _scores_pairs(estimator: Any) -> bool:
+    """Three classes have three pairs, so the scores' shape does not tell."""
+    final = _final_step(estimator)
+    for name in ("best_estimator_", "final_estimator_", "estimator_"):
+        if hasattr(final, name):
+            return _scores_pairs(getattr(final, name))
+    return getattr(final, "decision_function_shape", None) == "ovo"

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from whenwhy.data.dataset import Dataset
+from whenwhy.data.series import equal_length_batches, take
 from whenwhy.errors import WhenwhyError, listed
 
 SERIES, LENGTHS = "series", "lengths"
@@ -31,7 +32,12 @@ class FurtherInputs:
     ) -> None:
         self._read = read
         self.names = list(names) if SERIES in names else [SERIES, *names]
-        declared = declared[: len(self.names)]
+        declared, beyond = declared[: len(self.names)], declared[len(self.names) :]
+        if late := [name for name in names if name in beyond]:
+            raise WhenwhyError(
+                f"The model takes {listed(declared)} before {late[0]}. Name each of them in "
+                "inputs=, or wrap it in a module that takes only those that you give."
+            )
         # Where the model has the same names for its inputs, its own order counts.
         if len(declared) == len(self.names) and set(names) - {SERIES} <= set(declared):
             self.names = [name if name in names else SERIES for name in declared]
@@ -57,6 +63,14 @@ class FurtherInputs:
         for case, row in enumerate(zip(*columns, strict=True)):
             members.setdefault(b"".join(value.tobytes() for value in row), []).append(case)
         return [np.array(cases) for cases in members.values()]
+
+    def batches(self, data: Dataset, cells: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Positions and series of one length, about `cells` values. Their inputs are held."""
+        for alike in self.groups(data):
+            series = data.X if len(alike) == len(data) else take(data.X, alike)
+            with self.of(data, alike[0]):
+                for cases, X in equal_length_batches(series, cells):
+                    yield alike[cases], X
 
     @contextmanager
     def of(self, data: Dataset, case: int = 0) -> Iterator[None]:
@@ -94,6 +108,12 @@ class FurtherInputs:
     def _columns(self, data: Dataset) -> dict[str, np.ndarray]:
         given = self._read(data) if self._read else data.inputs or {}
         return {name: given[name] for name in self.names if name in given}
+
+
+def in_case_order(parts: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """One array, from each batch's positions and rows."""
+    positions, rows = map(np.concatenate, zip(*parts, strict=True))
+    return rows[np.argsort(positions)]
 
 
 def too_few_inputs(declared: Sequence[str]) -> WhenwhyError:

@@ -52,7 +52,7 @@ def outputs_and_gradients(
     with network.differentiating():
         for cases in batches(network, X):
             x = network.tensor(X[cases]).requires_grad_()
-            answer = network.forward(x)
+            answer = network.once(x)
             outputs.append(to_numpy(answer).reshape(len(x), -1))
             total = total_score(score_of(cases, outputs[-1]), answer)
             gradients[cases] = to_numpy(gradient(total, [x])[0])

@@ -2,6 +2,7 @@
 
 import copy
 import io
+from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
@@ -93,12 +94,13 @@ class Network(Adapter):
         return torch.tensor(np.ascontiguousarray(array), dtype=self.dtype, device=self.device)
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
-        x = self.tensor(batch)
         with torch.no_grad(), self.running():
-            traced = (
-                len(x) >= _FEWEST_TRACED and x[:, 0].numel() >= _STEPS_WORTH_TRACING
-            ) or self._key(x) in self._graphs
-            return to_numpy(self.forward(x) if traced else self.plain(x))
+            return to_numpy(self.once(self.tensor(batch)))
+
+    def once(self, x: Tensor) -> Tensor:
+        """`forward` for a pass that is not repeated, and so may not pay for a trace."""
+        is_large = len(x) >= _FEWEST_TRACED and len(x) * x.shape[-1] >= _STEPS_WORTH_TRACING
+        return self.forward(x) if is_large or self._key(x) in self._graphs else self.plain(x)
 
     def arguments(self, x: Tensor) -> list[Tensor]:
         series = self.lay_out(x).clone(memory_format=torch.contiguous_format)
@@ -149,7 +151,7 @@ class Network(Adapter):
             if len(self._graphs) == _GRAPHS_KEPT:
                 del self._graphs[next(iter(self._graphs))]
             try:
-                with self.running():
+                with self.running(), _unfused_attention():
                     self._graphs[key] = freeze(self.plain, x[0].detach())
             except Untraceable as reason:
                 self._graphs[key] = Untraceable(str(reason))
@@ -219,27 +221,48 @@ def to_numpy(tensor: Tensor) -> np.ndarray:
     return (tensor.float() if tensor.dtype in (torch.bfloat16, torch.half) else tensor).numpy()
 
 
+@contextmanager
+def _unfused_attention() -> Iterator[None]:
+    """Where no gradient is asked for, a transformer layer is one operation that has none."""
+    is_fused = torch.backends.mha.get_fastpath_enabled()
+    torch.backends.mha.set_fastpath_enabled(False)
+    try:
+        yield
+    finally:
+        torch.backends.mha.set_fastpath_enabled(is_fused)
+
+
 def _is_recurrent(part: nn.Module) -> bool:
     scripted_from = getattr(part, "original_name", None)
     return isinstance(part, nn.RNNBase) or scripted_from in ("LSTM", "GRU", "RNN")
 
 
 def _frozen_copy(module: nn.Module) -> nn.Module:
-    with torch.inference_mode(False):
-        # Weight norm leaves computed tensors on a module, which deepcopy would refuse.
-        computed = {
-            id(value): value.detach().clone()
-            for part in module.modules()
-            for value in vars(part).values()
-            if isinstance(value, Tensor) and not value.is_leaf
-        }
-        try:
-            with torch.no_grad():  # else TorchScript's copied weights are no leaves
-                frozen = copy.deepcopy(module, computed).eval()
-        except Exception as error:
-            raise WhenwhyError(
-                f"The model cannot be copied ({gist(error)}). Pass a function that calls it."
-            ) from error
-        for parameter in frozen.parameters():
-            parameter.requires_grad_(False)
-        return frozen
+    try:
+        # Under `no_grad`, or TorchScript's copied weights would be no leaves.
+        with torch.inference_mode(False), torch.no_grad():
+            frozen = copy.deepcopy(module, _plain_copies(module))
+            for parameter in frozen.parameters():
+                parameter.requires_grad_(False)
+    except Exception as error:
+        raise WhenwhyError(
+            f"The model cannot be copied ({gist(error)}). Pass a function that calls it."
+        ) from error
+    frozen.eval()  # it returns nothing where the user has written their own `train`
+    for part in frozen.modules():
+        if "_orig_mod" in part._modules:  # `torch.compile` would compile for each batch size
+            vars(part)["forward"] = part._orig_mod
+    return frozen
+
+
+def _plain_copies(module: nn.Module) -> dict[int, Any]:
+    """A start for `deepcopy`, which is slow on buffers and on each module's many empty tables
+    of hooks, and refuses the computed tensors that weight norm leaves."""
+    copies: dict[int, Any] = {}
+    for part in module.modules():
+        for value in (*vars(part).values(), *part._buffers.values()):
+            if type(value) in (dict, OrderedDict, set) and not value:
+                copies[id(value)] = type(value)()
+            elif type(value) is Tensor and not (value.is_leaf and vars(value)):
+                copies[id(value)] = value.detach().clone()
+    return copies

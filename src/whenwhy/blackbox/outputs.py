@@ -21,6 +21,12 @@ def per_case(answer: np.ndarray, n: int) -> np.ndarray:
     return answer.reshape(n, *(size for size in answer.shape[1:] if size != 1))
 
 
+def several_labels() -> WhenwhyError:
+    return WhenwhyError(
+        "The model predicts several labels at once. Pass a function that gives the score of one."
+    )
+
+
 def infer_output(
     answer: np.ndarray,
     ask_about_extremes: Callable[[], np.ndarray],
@@ -35,7 +41,8 @@ def infer_output(
     if answer.ndim > 2:
         return "values"
     if answer.ndim == 2:
-        if _within_unit(answer) and np.allclose(answer.sum(axis=1), 1, atol=1e-3):
+        # bfloat16 keeps under three digits.
+        if _within_unit(answer) and np.allclose(answer.sum(axis=1), 1, atol=1e-2):
             return "probabilities"
         one_per_step = answer.shape[1] == length and (labels is None or len(labels) != length)
         return "values" if task == "regression" or one_per_step else "logits"

@@ -60,11 +60,12 @@ class WrappedModel:
         first = np.nan_to_num(data.X[0])
         probe = np.stack([first, np.ascontiguousarray(first[:, ::-1])])
         answer = _settle_layout(adapter, probe, self.layout, flat)
-        _check_repeatable(adapter, probe, answer)
         adapter.examine(probe)
+        _check_repeatable(adapter, probe, answer)
 
         known = [part for part in (data, background) if part is not None]
-        seen = [label for part in known if part.labels is not None for label in part.labels]
+        labelled = (np.unique(part.labels) for part in known if part.labels is not None)
+        seen = [label for labels in labelled for label in labels]
         labels = distinct_labels(seen) if seen else None
         task = next((part.task for part in known if part.task), None)
         if self.classes is not None:
@@ -104,6 +105,7 @@ class WrappedModel:
             if answer.dtype.kind not in "iub":
                 raise WhenwhyError(f"The model says {answer[0]!r}, which is not in classes=.")
             adapter.classes = np.arange(len(self.classes))
+            return self.classes
         count = max(2, answer[0].size) if adapter.classes is None else len(adapter.classes)
         if self.classes is None:
             return np.arange(count) if adapter.classes is None else adapter.classes
@@ -111,6 +113,16 @@ class WrappedModel:
             raise WhenwhyError(
                 f"classes= names {len(self.classes)} classes ({listed(self.classes)}), but the "
                 f"model has {count}. Name each one, in the order of its outputs."
+            )
+        own = (
+            []
+            if adapter.classes is None
+            else [find_label(c, adapter.classes) for c in self.classes]
+        )
+        if None not in own and own != sorted(own):  # type: ignore[type-var]
+            raise WhenwhyError(
+                f"classes= has the model's own labels in another order ({listed(self.classes)}), "
+                "which would swap them. Leave it out."
             )
         return self.classes
 
@@ -192,6 +204,8 @@ def _settle_layout(
         repair = f'It does run with ww.wrap(model, layout="{works[0]}") (--layout {works[0]}).'
         if works[0] != "flat" and channels > 1:
             repair += " Or is time on the middle axis of X? It must be (cases, channels, time)."
+    elif "ndarray" in str(errors[0]):
+        repair = "It is given NumPy arrays. Pass a function that turns them into what it takes."
     else:
         repair = (
             "No layout= fits either. Check that the model was trained on series like these, and "

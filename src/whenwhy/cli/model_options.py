@@ -52,16 +52,16 @@ class ModelOptions:
     def open(self) -> Any:
         """The model, or None if none was named."""
         from whenwhy.api.model_files import load_model
-        from whenwhy.blackbox.frameworks.files import choose_keras_back_end
+        from whenwhy.blackbox.frameworks import choose_keras_back_end
 
         if self.model is None:
             return None
         path = Path(self.model)
         # As with `python script.py`, the user's own modules are found in the current folder.
         sys.path.insert(0, str(Path.cwd()))
-        if path.suffix not in (".keras", ".h5"):  # the user's code may import Keras itself
+        if path.suffix not in (".keras", ".h5", ".hdf5"):  # the user's code may import Keras itself
             choose_keras_back_end(usual="tensorflow")
-        if path.is_file():
+        if path.exists():
             return load_model(path, trust=self.trust)
         if ":" not in self.model:
             raise WhenwhyError(f"There is no model file {path}. Give a file, or module:name.")

@@ -8,6 +8,7 @@ from whenwhy.context import Context, Decisions
 from whenwhy.data.dataset import Dataset, as_dataset
 from whenwhy.errors import WhenwhyError, check_choice, check_count, unknown
 from whenwhy.explainers.shares import explain_in_shares
+from whenwhy.explainers.workers import check_n_jobs
 from whenwhy.storage import Storable
 
 # What a method must be able to get from the model, from least to most.
@@ -48,8 +49,7 @@ class Explainer(Storable):
 
     def __post_init__(self) -> None:
         check_count("seed", self.seed, least=0)
-        if self.n_jobs != -1:
-            check_count("n_jobs", self.n_jobs)
+        check_n_jobs(self.n_jobs)
         check_choice("progress", self.progress, [None, True, False])
         self._check_options()
         self._wrapped = wrap(self.model)
@@ -113,13 +113,11 @@ class Explainer(Storable):
 
     def explain_decided(self, decisions: Decisions) -> Any:
         """Explain cases about which the model has already been asked."""
-        self._check_gaps(decisions.data)
-        return explain_in_shares(self, decisions)
-
-    def _check_gaps(self, data: Dataset) -> None:
+        data = decisions.data
         if self.needs_network and (case := data.first_with_gaps()) is not None:
             data.check_finite("X", allow_missing=True)
             raise self._unsupported(f"whole series, and case {data.ids[case]} has missing values")
+        return explain_in_shares(self, decisions)
 
     def moved_to(self, context: Context) -> Self:
         """A quiet copy, with what this one has learned, for another model."""
@@ -175,7 +173,7 @@ class Explainer(Storable):
         state: dict[str, Any] = {"options": self.options, "learned": self.learned}
         if self._context is not None:
             box = self._context.box
-            settled = {"layout": box.adapter.layout, "output": box.output}
+            settled = {"layout": box.adapter.layout, "output": box.returns}
             said = {"classes": self._wrapped.classes, "inputs": self._wrapped.inputs}
             state["wrapping"] = settled | said
             state["background"] = self.background

@@ -70,8 +70,6 @@ def _explain_share(explainer: "Explainer", task: tuple[Decisions, dict[str, Any]
 def _explain_alike(explainer: "Explainer", decisions: Decisions) -> Any:
     box = explainer.context.box
     with box.further.of(decisions.data), box.adapter.running():
-        if (
-            box.further.differ_by_case
-        ):  # what it remembers of the model's answers was for another case
+        if box.further.differ_by_case:  # the answers that it remembers were for another case
             explainer.within(explainer.context)
         return explainer._explain(decisions)

@@ -45,11 +45,15 @@ def pack(explainer: "Explainer") -> Parcel:
 
     class Packer(cloudpickle.Pickler):
         def reducer_override(self, value: Any) -> Any:
-            return (
-                (_Absent, ())
-                if is_copied and value is original
-                else super().reducer_override(value)
-            )
+            if is_copied and value is original:
+                return _Absent, ()
+            # torch's parametrisations, such as weight norm, refuse pickle for the sake of their
+            # generated classes, which cloudpickle can send.
+            if type(value).__module__ == "torch.nn.utils.parametrize" and hasattr(
+                value, "parametrizations"
+            ):
+                return object.__new__, (type(value),), vars(value)
+            return super().reducer_override(value)
 
     content = io.BytesIO()
     try:

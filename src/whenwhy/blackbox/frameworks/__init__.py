@@ -1,7 +1,10 @@
 """Which adapter runs a model. No framework is imported unless the model comes from it."""
 
+import importlib.util
+import json
+import os
 import sys
-from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -40,11 +43,27 @@ def adapter_for(model: Any, output: Output | None, device: str | None) -> Adapte
 
 def optional(package: str, extra: str) -> ModuleType:
     try:
-        return import_module(package)
+        return importlib.import_module(package)
     except ImportError as error:
         raise WhenwhyError(
             f"Cannot import {package} ({gist(error)}). Run: pip install 'whenwhy[{extra}]'."
         ) from error
+
+
+def choose_keras_back_end(usual: str = "torch") -> None:
+    """The user's own if there is one, else `usual`; and torch in place of one that is missing."""
+    if "keras" not in sys.modules and not os.environ.get("KERAS_BACKEND"):
+        settings = Path(os.environ.get("KERAS_HOME") or Path.home() / ".keras") / "keras.json"
+        # Keras writes "tensorflow" there at its first import, whether or not that is installed.
+        chosen = (
+            json.loads(settings.read_text()).get("backend", usual) if settings.is_file() else usual
+        )
+        os.environ["KERAS_BACKEND"] = chosen if importlib.util.find_spec(chosen) else "torch"
+
+
+def import_keras() -> ModuleType:
+    choose_keras_back_end()
+    return optional("keras", "keras")
 
 
 def _network(model: Any, device: str | None) -> Adapter:

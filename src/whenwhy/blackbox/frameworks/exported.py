@@ -15,6 +15,7 @@ from whenwhy.blackbox.adapter import fits, padded_batches
 from whenwhy.blackbox.further import too_few_inputs
 from whenwhy.blackbox.graph.freezing import agrees
 from whenwhy.blackbox.network import Change, Network, unchanged
+from whenwhy.errors import WhenwhyError
 
 # These repeat the example's shape, type and device. `_Program` checks shapes itself.
 _GUARDS = ("_guards_fn", "aten._assert_tensor_metadata")
@@ -81,8 +82,13 @@ class _Program(nn.Module):
         graph.output(graph.graph_copy(source.graph, {}))
         inputs = graph.find_nodes(op="placeholder")
         self.input_names = [str(node.target) for node in inputs]
+        if not all(isinstance(node.meta["val"], Tensor) for node in inputs):
+            raise WhenwhyError(
+                "The program takes an argument that is no tensor. Export a module that takes only "
+                "tensors."
+            )
         shapes = [node.meta["val"].shape for node in inputs]
-        self.shapes = [[n if isinstance(n, int) else None for n in shape[1:]] for shape in shapes]
+        self.shapes = [[_sizes(n, source.range_constraints) for n in s[1:]] for s in shapes]
         self.batch_size = shapes[0][0] if isinstance(shapes[0][0], int) else None
         self.last_convolution: str | None = None
         ends: dict[str, fx.Node] = {}
@@ -129,3 +135,14 @@ class _Program(nn.Module):
     def _run(self, inputs: Sequence[Tensor]) -> Any:
         outputs = self.graph(*inputs)
         return outputs[0] if len(outputs) == 1 else outputs
+
+
+def _sizes(size: Any, constraints: dict[Any, Any]) -> int | range | None:
+    """What an axis may measure. Beyond its range, the original may take another branch."""
+    if isinstance(size, int):
+        return size
+    known = constraints.get(size.node.expr)
+    if known is None:
+        return None
+    # A range from 2 only says that torch assumed more than one step.
+    return range(int(known.lower) if known.lower > 2 else 1, int(min(known.upper, 2**62)) + 1)

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from whenwhy.blackbox.adapter import padded_batches
-from whenwhy.blackbox.frameworks.files import import_keras
+from whenwhy.blackbox.frameworks import import_keras
 from whenwhy.blackbox.further import too_few_inputs
 from whenwhy.blackbox.network import to_numpy
 from whenwhy.errors import WhenwhyError

@@ -33,7 +33,9 @@ class KerasNetwork(Network):
         self._convolutions = [layer.name for layer in layers if hasattr(layer, "kernel_size")]
         self._is_convolutional = bool(self._convolutions)
         self.is_recurrent = any(hasattr(layer, "cell") for layer in model._flatten_layers())
-        formats = {getattr(layer, "data_format", None) for layer in layers}
+        # Flatten has a format too, but works on either.
+        shaping = (layer for layer in layers if type(layer).__name__ != "Flatten")
+        formats = {getattr(layer, "data_format", None) for layer in shaping}
         self._is_channels_first = "channels_first" in formats and "channels_last" not in formats
         self._declared = [(x.name, len(x.shape)) for x in getattr(model, "inputs", None) or ()]
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from whenwhy.blackbox.adapter import fits
-from whenwhy.blackbox.frameworks.files import import_keras
+from whenwhy.blackbox.frameworks import import_keras
 from whenwhy.blackbox.frameworks.keras_borrowed import Borrowed, Tap
 from whenwhy.blackbox.frameworks.keras_layers import Form, twin_of
 from whenwhy.blackbox.graph.freezing import agrees

@@ -12,6 +12,7 @@ from whenwhy.blackbox.further import SERIES, too_few_inputs
 from whenwhy.errors import WhenwhyError, listed
 
 _REAL = {"tensor(float)": "float32", "tensor(double)": "float64", "tensor(float16)": "float16"}
+_TYPES = _REAL | {"tensor(string)": "object"}
 # scikit-learn's converter gives each case's probabilities as a dict by label.
 _BY_LABEL = "seq(map("
 
@@ -20,7 +21,7 @@ def open_session(source: str | bytes, device: str | None = None) -> Any:
     """A session on the one provider that was asked for, and on a worker's share of threads."""
     runtime = optional("onnxruntime", "onnx")
     options = runtime.SessionOptions()
-    options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or 0)
+    options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "").split(",")[0] or 0)
     if device in (None, "cpu"):
         return runtime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
     (kind, _, index), cuda = str(device).partition(":"), "CUDAExecutionProvider"
@@ -43,17 +44,24 @@ class OnnxAdapter(Adapter):
             self.session = open_session(model.SerializeToString(), device)
         else:
             self.session = open_session(_serialised(model), device) if device else model
-        self._output = _scores(self.session.get_outputs())
+        outputs = self.session.get_outputs()
+        self._scores, self._labels = _scores(outputs), None
+        if len(outputs) > 1 or outputs[0].type.startswith(_BY_LABEL):
+            graph = optional("onnx", "onnx").load_from_string(_serialised(self.session)).graph
+            named = {spec.name: _labels_behind(spec.name, graph) for spec in outputs}
+            self.classes = next((np.array(own) for own in named.values() if own), None)
+            self._labels = next((n for n, own in named.items() if own and n != self._scores), None)
+            self.has_own_labels = self._labels is not None
 
     def input_names(self) -> Sequence[str]:
         return [spec.name for spec in self.session.get_inputs()]
 
     def conventional_layouts(self, shape: tuple[int, ...], flat: bool) -> tuple[Layout, ...]:
-        declared = self._inputs()[self.further.names.index(SERIES)].shape[1:]
+        declared = self._series_shape()[1:]
         if len(declared) == 1:
             return ("flat",)
         is_first, is_last = fits(shape[1:], declared), fits(shape[:0:-1], declared)
-        if is_first and is_last:
+        if (is_first and is_last) or not declared:
             raise WhenwhyError(
                 f"The model's input, of shape {declared}, does not tell channels from time. Say "
                 'which it takes with ww.wrap(model, layout="channels_first") or "channels_last" '
@@ -65,22 +73,32 @@ class OnnxAdapter(Adapter):
         return _serialised(self.session)
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
-        size = self._inputs()[self.further.names.index(SERIES)].shape[0]
+        return self._read(self._scores, batch)
+
+    def own_labels(self, batch: np.ndarray) -> np.ndarray:
+        return self._read(self._labels, batch)
+
+    def _read(self, output: str | None, batch: np.ndarray) -> np.ndarray:
+        size = self._series_shape()[0]
         if not isinstance(size, int):
-            return self._run(batch)
-        answers = [self._run(batch[cases]) for cases in padded_batches(len(batch), size)]
+            return self._run(output, batch)
+        answers = [self._run(output, batch[cases]) for cases in padded_batches(len(batch), size)]
         return np.concatenate(answers)[: len(batch)]
+
+    def _series_shape(self) -> list[Any]:
+        """A free axis has a name or None. A model may also leave out the whole shape."""
+        return self._inputs()[self.further.names.index(SERIES)].shape or [None]
 
     def _inputs(self) -> list[Any]:
         if len(specs := self.session.get_inputs()) != len(self.further.names):
             raise too_few_inputs(self.input_names())
         return specs
 
-    def _run(self, batch: np.ndarray) -> np.ndarray:
+    def _run(self, output: str | None, batch: np.ndarray) -> np.ndarray:
         given = self.further.arguments(self.lay_out(batch), batch.shape[-1])
         feed = {}
         for name, spec, rows in zip(self.further.names, self._inputs(), given, strict=True):
-            dtype = _REAL.get(spec.type) or spec.type.removeprefix("tensor(").removesuffix(")")
+            dtype = _TYPES.get(spec.type) or spec.type.removeprefix("tensor(").removesuffix(")")
             if name == SERIES and spec.type not in _REAL:
                 raise WhenwhyError(
                     f"The model takes its series as {dtype}, which replaced values would not "
@@ -88,11 +106,11 @@ class OnnxAdapter(Adapter):
                 )
             is_column = rows.ndim == 1 and len(spec.shape) == 2
             feed[spec.name] = np.ascontiguousarray(rows[:, None] if is_column else rows, dtype)
-        (answer,) = self.session.run([self._output], feed)
+        (answer,) = self.session.run([output], feed)
         if not isinstance(answer, list):
             return np.atleast_1d(answer)
-        self.classes, self.output = np.array(list(answer[0])), None
-        return np.array([list(by_label.values()) for by_label in answer])
+        labels = np.asarray(self.classes).tolist()  # the dicts are sorted, unlike the model's own
+        return np.array([[by_label[label] for label in labels] for by_label in answer])
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "session": _serialised(self.session)}
@@ -110,6 +128,19 @@ def _scores(outputs: list[Any]) -> str:
             "function that runs it and returns one of them."
         )
     return (scores or outputs)[0].name
+
+
+def _labels_behind(output: str, graph: Any) -> list[Any]:
+    """The classes that are listed by the classifier or `ZipMap` which gives this output."""
+    for node in reversed(graph.node):  # each comes after those that feed it
+        if output in node.output and node.op_type in ("Identity", "Cast"):
+            output = node.input[0]
+        elif output in node.output:
+            lists = (setting for setting in node.attribute if "classlabels" in setting.name)
+            return [
+                label for own in lists for label in (*own.ints, *map(bytes.decode, own.strings))
+            ]
+    return []
 
 
 def _serialised(session: Any) -> bytes:

@@ -10,7 +10,6 @@ from torch import Tensor
 from whenwhy.blackbox.gradients import gradient
 from whenwhy.blackbox.network import to_numpy
 from whenwhy.blackbox.optimiser import adam, minimise, momentum
-from whenwhy.blackbox.scores import default_score
 from whenwhy.blackbox.tap import Tap
 from whenwhy.context import Context
 from whenwhy.data.dataset import Dataset, as_dataset
@@ -82,7 +81,7 @@ def invert(
     decided = context.decide(ends, target)
     with box.further.of(start), network.differentiating():
         both = network.tensor(ends.X).requires_grad_()
-        score = context.score(decided, default_score(box.output))
+        score = context.score(decided, box.default_score)
         read = score(network.forward(both).reshape(2, -1)) if filter is None else misfit(both)
         saliency = to_numpy(gradient(read.sum(), [both])[0].abs())
     predictions = decided.predicted if box.classes is None else box.classes[decided.predicted]
