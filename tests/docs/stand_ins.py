@@ -18,14 +18,14 @@ def _keras_model(path):
     layers = [
         keras.Input((24, 1)),
         keras.layers.Conv1D(8, 5, activation="relu", name="features"),
-        keras.layers.GlobalAveragePooling1D(),
+        keras.layers.Flatten(),
         keras.layers.Dense(2, activation="softmax"),
     ]
     keras.utils.set_random_seed(0)
     model, rows = keras.Sequential(layers), _labelled_rows("train")
-    model.compile(keras.optimizers.Adam(0.05), "sparse_categorical_crossentropy")
+    model.compile(keras.optimizers.Adam(0.02), "sparse_categorical_crossentropy")
     is_abnormal = rows.pop("label") == "abnormal"
-    model.fit(rows.to_numpy()[..., None], is_abnormal.to_numpy(int), epochs=20, verbose=0)
+    model.fit(rows.to_numpy()[..., None], is_abnormal.to_numpy(int), epochs=10, verbose=0)
     model.save(path)
 
 
