@@ -11,7 +11,7 @@ import pytest
 import whenwhy as ww
 from whenwhy.data import limits
 from whenwhy.data.chunks import open_chunked
-from whenwhy.data.tables import parquet_cases
+from whenwhy.data.tables import parquet
 
 X = np.random.default_rng(0).normal(size=(30, 2, 6)).astype(np.float32)
 STEPS = pd.DataFrame(
@@ -30,7 +30,7 @@ FRAMES = {
 
 @pytest.mark.parametrize("layout", FRAMES)
 def test_any_range_of_a_parquet_file_equals_that_of_the_whole(tmp_path, monkeypatch, layout):
-    monkeypatch.setattr(parquet_cases, "_BATCH_BYTES", 800)
+    monkeypatch.setattr(parquet, "_BATCH_BYTES", 800)
     FRAMES[layout].to_parquet(path := tmp_path / "toy.parquet", row_group_size=50, index=False)
     whole = ww.load(path)
     if layout != "interleaved":

@@ -53,6 +53,9 @@ class DataOptions:
     value: Annotated[str | None, _option("COLUMN", "The column of their values.")] = None
     channels: Annotated[str | None, _option("NAMES", "The channels to keep, with commas.")] = None
     ignore: Annotated[str | None, _option("COLUMNS", "Columns to leave out, with commas.")] = None
+    static: Annotated[
+        str | None, _option("COLUMNS", "Features with one value a case, such as age, with commas.")
+    ] = None
     rows: Annotated[
         str | None, _option("KIND", "What the rows are: cases, channels, steps or values.")
     ] = None
@@ -99,7 +102,7 @@ class DataOptions:
         options = {k: v for k, v in vars(self).items() if k not in _NOT_OF_LOAD and v is not None}
         if testing and self.upcoming:
             options["upcoming"] = True
-        for name in ("id", "time", "channels", "ignore", "known"):
+        for name in ("id", "time", "channels", "ignore", "static", "known"):
             if "," in options.get(name, ""):
                 options[name] = items([options[name]])
         if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", self.fill or ""):

@@ -22,6 +22,7 @@ def _overview(data: "Dataset") -> str:
 
     facts = [("Read as", data.layout), ("Ids", listed(data.ids, 5)), ("Times", _times(data))]
     facts += [("Labels" if data.task != "regression" else "Targets", _targets(data))]
+    facts += [("Static", listed(data.inputs, 12))] if data.inputs else []
     facts += [("Note", note) for note in (*data.notes, filling_in_words(data)) if note]
     lines = [f"{data.name}: {data.summary()}", *(f"{k + ':':<9}{v}" for k, v in facts)]
     return "\n".join([*lines, "", *_channels(data)])

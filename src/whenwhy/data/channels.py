@@ -6,6 +6,7 @@ import numpy as np
 
 from whenwhy.data.dataset import Dataset
 from whenwhy.data.options import find_name
+from whenwhy.data.series import each_case
 from whenwhy.errors import WhenwhyError, listed
 
 
@@ -13,7 +14,9 @@ def with_channels(data: Dataset, names: Sequence[str]) -> Dataset:
     """Only these channels, in this order."""
     rows = [data.channels.index(find_name(name, data.channels, "channel")) for name in names]
     return data.but(
-        X=data.X[:, rows] if isinstance(data.X, np.ndarray) else [x[rows] for x in data.X],
+        X=each_case(lambda x: x[..., rows, :], data.X),
+        filled=data.filled and [gaps[rows] for gaps in data.filled],
+        spans=data.spans,
         channels=[data.channels[row] for row in rows],
         units=[data.units[row] for row in rows],
     )
@@ -22,9 +25,14 @@ def with_channels(data: Dataset, names: Sequence[str]) -> Dataset:
 def with_all_channels(data: Dataset, names: Sequence[str]) -> Dataset:
     """As `with_channels`, but one that these cases lack is missing throughout."""
     if absent := _lacking(data, names):
-        X = [np.pad(x, [(0, len(absent)), (0, 0)], constant_values=np.nan) for x in data.X]
-        units = [*data.units, *[""] * len(absent)]
-        data = data.but(X=X, channels=[*data.channels, *absent], units=units)
+        below = [(0, len(absent)), (0, 0)]
+        data = data.but(
+            X=[np.pad(x, below, constant_values=np.nan) for x in data.X],
+            filled=data.filled and [np.pad(gaps, below) for gaps in data.filled],
+            spans=data.spans,
+            channels=[*data.channels, *absent],
+            units=[*data.units, *[""] * len(absent)],
+        )
     return with_channels(data, names)
 
 

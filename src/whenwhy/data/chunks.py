@@ -12,7 +12,7 @@ from whenwhy.data.dataset import Dataset
 from whenwhy.data.filling import fill_missing
 from whenwhy.data.formats.arrays import map_npy, time_last
 from whenwhy.data.loading import check_file, finish, read, reading, with_labels_found
-from whenwhy.data.options import TABLES_ONLY, ReadOptions
+from whenwhy.data.options import ON_DISK, TABLES_ONLY, ReadOptions
 
 # Options that look across cases, so that the source has to be loaded whole.
 _NEED_ALL = ("window", "split", "feedback")
@@ -52,7 +52,7 @@ def open_chunked(source: Any, **load_options: Any) -> Chunked:
 
 def _on_disk(path: Path, options: ReadOptions) -> Chunked | None:
     suffix = path.suffix.casefold()
-    if suffix not in (".npy", ".parquet", ".pq") or path.is_dir():
+    if suffix not in ON_DISK or path.is_dir():
         return None
     check_file(path)
     if suffix != ".npy":
@@ -86,7 +86,7 @@ def _finished(
     """What must agree between ranges is settled once: labels, the task, and means to fill with."""
     labelled = None
     if options.labels is not None:
-        from whenwhy.data.labelling import open_labels
+        from whenwhy.data.tables.labelling import open_labels
 
         blank = Dataset(np.zeros((len(ids), 1, 1), np.float32), ids=ids)
         labelled = open_labels(options, id_columns).onto(blank)

@@ -1,7 +1,6 @@
 """`Dataset`: series with the labels, ids, names, units and times that belong to them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from copy import copy
 from dataclasses import dataclass
 from itertools import repeat
 from operator import is_
@@ -11,8 +10,8 @@ import numpy as np
 
 from whenwhy.data.labels import Task, distinct_labels, guess_task
 from whenwhy.data.marks import Mark
-from whenwhy.data.series import Cases, as_cases, lengths_of, take
-from whenwhy.data.timeline import clock
+from whenwhy.data.series import Cases, as_cases, each_case, lengths_of, take
+from whenwhy.data.timeline import clock, is_dated
 from whenwhy.errors import WhenwhyError, check_choice, listed
 from whenwhy.storage import Storable
 
@@ -102,7 +101,7 @@ class Dataset(Storable):
         vars(self).update(
             X=X,
             y=y,
-            ids=_one_each("ids", range(len(X)) if ids is None else ids, len(X), "cases"),
+            ids=_one_each("ids", np.arange(len(X)) if ids is None else ids, len(X), "cases"),
             channels=_names("channels", channels, n_channels),
             units=_names("units", [""] * n_channels if units is None else units, n_channels),
             times=None if times is None else _times(times, lengths_of(X)),
@@ -136,7 +135,7 @@ class Dataset(Storable):
     def but(self, **changes: Any) -> "Dataset":
         """A copy with some fields changed, such as `X` or `channels`."""
         if changes.keys() <= {"name", "layout"}:  # nothing to check, however many cases there are
-            vars(renamed := copy(self)).update(changes)
+            vars(renamed := object.__new__(Dataset)).update(vars(self), **changes)
             return renamed
         state = self.to_state()
         if "X" in changes and (self.spans is not None or self.filled is not None):
@@ -165,7 +164,9 @@ class Dataset(Storable):
     def shared_times(self) -> np.ndarray | None:
         """The time points, if they are the same for all cases."""
         times = self.times
-        return times[0] if times and all(np.array_equal(t, times[0]) for t in times) else None
+        if times and all(t is times[0] or np.array_equal(t, times[0]) for t in times):
+            return times[0]
+        return None
 
     def summary(self) -> str:
         shortest, longest = self.lengths.min(), self.lengths.max()
@@ -177,10 +178,7 @@ class Dataset(Storable):
 
     def first_with_gaps(self) -> int | None:
         """The position of the first case that holds NaN or infinity."""
-        if isinstance(self.X, np.ndarray):
-            is_whole = np.isfinite(self.X).all(axis=(1, 2))
-        else:
-            is_whole = np.array([np.isfinite(x).all() for x in self.X])
+        is_whole = np.asarray(each_case(lambda x: np.isfinite(x).all(axis=(-2, -1)), self.X))
         return None if is_whole.all() else int(np.argmin(is_whole))
 
     def check_channels(self, expected: Sequence[str], whose: str) -> None:
@@ -233,20 +231,22 @@ def positions(index: Any, n: int) -> np.ndarray:
     """What an integer, slice, list or mask selects among `n` cases."""
     if isinstance(index, int | np.integer):
         return np.array([range(n)[index]])
+    if isinstance(index, slice):
+        return np.arange(*index.indices(n))
     return np.arange(n)[index]
 
 
 def _one_each(name: str, values: Any, n: int, of: str) -> np.ndarray:
     array = np.atleast_1d(np.asarray(values))
     if array.dtype.kind == "S":
-        array = np.char.decode(array)
+        array = np.char.decode(array, errors="replace")
     if len(array) != n:
         raise WhenwhyError(f"{name} has {len(array)} entries for {n} {of}. Give one for each.")
     return array
 
 
 def _names(name: str, values: Sequence[str], n: int) -> tuple[str, ...]:
-    return tuple(str(value) for value in _one_each(name, values, n, "channels"))
+    return tuple(map(str, _one_each(name, values, n, "channels").tolist()))
 
 
 def _targets(y: Any, task: Task | None, n: int) -> tuple[np.ndarray, Task]:
@@ -255,9 +255,10 @@ def _targets(y: Any, task: Task | None, n: int) -> tuple[np.ndarray, Task]:
         y = y[:, 0]
     if y.dtype == object:
         y = np.array([np.nan if value is None else value for value in y.tolist()])
-    missing = ~np.isfinite(y) if y.dtype.kind == "f" else np.zeros(y.shape, dtype=bool)
-    if y.dtype.kind in "UO":
-        missing = (y == "nan") | (y == "")
+        y = y.astype(str) if y.dtype.kind == "S" else y
+    if y.dtype.kind in "cV":
+        raise WhenwhyError(f"y holds {y.dtype}. Give class labels or real numbers.")
+    missing = (y == "nan") | (y == "") if y.dtype.kind in "UO" else ~np.isfinite(y)
     if missing.any():
         case = np.argwhere(missing)[0, 0]
         raise WhenwhyError(f"Case {case} has no label or target. Add it or leave the case out.")
@@ -299,17 +300,28 @@ def _marks(marks: Sequence[Sequence[Mark]], X: Cases) -> list[list[Mark]]:
 
 
 def _times(times: Any, lengths: np.ndarray) -> list[np.ndarray]:
-    if np.ndim(times[0]) == 0:
-        times = [_time_points(np.asarray(times))] * len(lengths)
+    if not isinstance(times, list | tuple):
+        times = np.atleast_1d(np.asarray(times))
+    if not len(times) or np.ndim(times[0]) == 0:
+        times = [times] * len(lengths)
     if list(map(len, times)) != lengths.tolist():
         raise WhenwhyError("times must give one time point for each step of each case.")
     if all(map(is_, times, repeat(times[0]))):
-        return [_time_points(np.asarray(times[0]))] * len(lengths)
-    return [_time_points(np.asarray(points)) for points in times]
+        return [_time_points(times[0])] * len(lengths)
+    points = list(map(_time_points, times))
+    if len(set(map(is_dated, points))) > 1:
+        raise WhenwhyError("some cases have dates as times, and others numbers. Use one kind.")
+    return points
 
 
-def _time_points(points: np.ndarray) -> np.ndarray:
+def _time_points(times: Any) -> np.ndarray:
+    """Numbers or dates. Durations become seconds, as they do in a table."""
+    points = np.asarray(times)
     try:
+        if points.ndim != 1:
+            raise ValueError(f"those of a case have shape {points.shape}")
+        if points.dtype.kind == "m":
+            return points / np.timedelta64(1, "s")
         return points if points.dtype.kind in "iufM" else points.astype("datetime64")
     except (TypeError, ValueError) as error:
         raise WhenwhyError(f"times must be numbers or dates ({error}).") from error

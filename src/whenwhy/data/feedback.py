@@ -91,6 +91,8 @@ class FeedbackStore:
             mark.check_fits(case.X[0].shape, case.ids[0])
         row = asdict(feedback) | {"series": case_keys(case).item(), "case_id": str(case.ids[0])}
         del row["corrections"]
+        # sqlite3 would store NumPy's numbers as bytes.
+        row |= {name: int(row[name]) for name in ("agrees", "output") if row[name] is not None}
         row |= {name: json.dumps(row[name], default=np.generic.item) for name in ("label", "marks")}
         names, values = ", ".join(row), ", ".join(f":{name}" for name in row)
         with self._connection() as database:
@@ -103,10 +105,10 @@ class FeedbackStore:
     def latest(self, series: int | None = None) -> dict[int, Feedback]:
         """The feedback on every case, or on one, by the fingerprint of its values."""
         with self._connection() as database:
-            rows = database.execute(_LATEST, {"series": series}).fetchall()
+            rows = database.execute(_LATEST, {"series": series})
+            entries = [(key, _feedback(*columns)) for key, *columns in rows]
         said: dict[int, Feedback] = {}
-        for key, *columns in rows:
-            last = _feedback(*columns)
+        for key, last in entries:
             own = {} if last.label is None else {last.output: last.label}
             said[key] = replace(last, corrections=said.get(key, last).corrections | own)
         return said
@@ -117,7 +119,9 @@ class FeedbackStore:
         try:
             with closing(sqlite3.connect(self.path.absolute())) as database, database:
                 yield database
-        except sqlite3.Error as error:
+        except WhenwhyError:
+            raise
+        except (sqlite3.Error, TypeError, ValueError) as error:  # the last two from damaged rows
             raise WhenwhyError(
                 f"Cannot use the feedback file {self.path} ({error}). Check that whenwhy wrote it, "
                 "and that its folder is writable and has room."
@@ -129,7 +133,7 @@ def _feedback(
 ) -> Feedback:
     stretches = tuple(Mark(**mark) for mark in json.loads(marks))
     verdict = None if agrees is None else bool(agrees)
-    return Feedback(prediction, verdict, json.loads(label), output, comment, stretches)
+    return Feedback(prediction, verdict, json.loads(label), int(output), comment, stretches)
 
 
 def feedback_on(data: Dataset, path: PathLike) -> dict[int, Feedback]:

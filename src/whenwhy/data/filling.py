@@ -7,7 +7,7 @@ import numpy as np
 
 from whenwhy.data.dataset import Dataset, counted
 from whenwhy.data.limits import check_size
-from whenwhy.data.series import channel_moments
+from whenwhy.data.series import channel_moments, each_case
 from whenwhy.errors import WhenwhyError, unknown
 
 FILLS = {
@@ -34,8 +34,9 @@ def fill_missing(data: Dataset, how: str | float, reference: Dataset | None = No
         return data
     data.check_finite("The data", allow_missing=True)
     means = channel_moments((data if reference is None else reference).X)[0][:, 0]
-    X, filled = [np.array(x) for x in data.X], [np.isnan(x) for x in data.X]
-    for case, (x, gaps) in enumerate(zip(X, filled, strict=True)):
+    X, filled = each_case(np.array, data.X), each_case(np.isnan, data.X)
+    for case in np.flatnonzero(each_case(lambda gaps: gaps.any(axis=(-2, -1)), filled)):
+        x, gaps = X[case], filled[case]
         clock = np.arange(x.shape[1]) if data.times is None else data.times[case]
         elapsed = (clock - clock[0]).astype(float)
         for channel in np.flatnonzero(gaps.any(axis=1)):
@@ -54,6 +55,11 @@ def _stand_ins(values: np.ndarray, elapsed: np.ndarray, how: str | float, mean: 
     if how == "previous":
         return values[known[np.maximum(np.searchsorted(known, gaps) - 1, 0)]]
     return values[known].mean()
+
+
+def with_missing(data: Dataset, mark: float) -> Dataset:
+    """The data with NaN wherever it holds `mark`."""
+    return data.but(X=each_case(lambda x: np.where(x == mark, np.nan, x), data.X))
 
 
 def unfilled(data: Dataset) -> Dataset:
@@ -104,6 +110,4 @@ def _lengths_before(data: Dataset, padding: float) -> np.ndarray:
         is_data = ~(np.isnan(x) | (x == padding)).all(axis=-2)
         return (x.shape[-1] - is_data[..., ::-1].argmax(axis=-1)) * is_data.any(axis=-1)
 
-    if isinstance(data.X, np.ndarray):
-        return length(data.X)
-    return np.array([length(x) for x in data.X])
+    return np.asarray(each_case(length, data.X))

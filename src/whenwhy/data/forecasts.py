@@ -94,7 +94,7 @@ def extents(data: Dataset, horizon: int) -> tuple[np.ndarray, np.ndarray, np.nda
 
     Cases without times of their own are taken to follow each other by one step.
     """
-    if data.times is None or (data.spans is None and data.times[0] is data.times[-1]):
+    if data.times is None or (data.spans is None and data.shared_times is not None):
         starts = np.arange(len(data))
         return starts, starts + data.lengths - 1, starts + data.lengths - 1 + horizon
     starts, origins = (np.array([times[end] for times in data.times]) for end in (0, -1))

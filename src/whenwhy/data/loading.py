@@ -3,8 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,21 +12,26 @@ import numpy as np
 
 from whenwhy.data.channels import with_channels
 from whenwhy.data.dataset import Dataset
+from whenwhy.data.errors import errors_begin
 from whenwhy.data.feedback import with_feedback
-from whenwhy.data.filling import fill_missing, seems_padded_with_zeros, without_padding
+from whenwhy.data.filling import (
+    fill_missing,
+    seems_padded_with_zeros,
+    with_missing,
+    without_padding,
+)
 from whenwhy.data.formats.archive import archive_file, archive_has_splits
-from whenwhy.data.formats.arff import read_arff
+from whenwhy.data.formats.arff import Arff, read_arff
 from whenwhy.data.formats.arrays import npz_splits, read_npy, read_npz
 from whenwhy.data.formats.ts import read_ts
 from whenwhy.data.formats.tsf import read_tsf
 from whenwhy.data.limits import check_size
-from whenwhy.data.options import TABLES_ONLY, ReadOptions, as_names
+from whenwhy.data.options import ON_DISK, TABLES_ONLY, ReadOptions, as_names
 from whenwhy.data.windows import cut_windows
 from whenwhy.errors import WhenwhyError
 
 _ARRAYS = (".npy", ".npz")
 _FORMATS = {".ts": read_ts, ".arff": read_arff, ".tsf": read_tsf}
-_READ_IN_PARTS = (".npy", ".parquet", ".pq")
 
 
 class DataWarning(UserWarning):
@@ -47,6 +51,7 @@ def load(source: Any, *, split: str | None = None, **options: Any) -> Dataset:
         id, time: the column, or columns, that hold them; "none" if there is none.
         channel, value: with one row a value, the columns of channel names and of values.
         channels, ignore: the channels to keep, in order; the columns to leave out.
+        static: the columns with one value for each case, such as age. They become `inputs`.
         label: the column of labels, in the table or in `labels`.
         labels: a second file, DataFrame, Series or dict of labels by id, or an array in order.
         sheet: which sheet of a workbook.
@@ -94,15 +99,8 @@ def has_both_splits(source: str | os.PathLike[str]) -> bool:
         return path.suffix.casefold() == ".npz" and len(npz_splits(path)) == 2
 
 
-@contextmanager
-def reading(source: object) -> Iterator[None]:
-    """Put the source's name on every error."""
-    try:
-        yield
-    except WhenwhyError as error:
-        raise WhenwhyError(f"Cannot read {source}: {error}") from error.__cause__
-    except OSError as error:
-        raise WhenwhyError(f"Cannot read {source}: {error.strerror or error}.") from error
+def reading(source: object) -> AbstractContextManager[None]:
+    return errors_begin(f"Cannot read {source}:")
 
 
 def check_file(path: Path) -> None:
@@ -113,7 +111,7 @@ def check_file(path: Path) -> None:
         raise WhenwhyError("there is no such file. Check the name and the folder.")
     if (size := path.stat().st_size) == 0:
         raise WhenwhyError("the file is empty. Check that it was saved or copied whole.")
-    if path.suffix.casefold() not in _READ_IN_PARTS:
+    if path.suffix.casefold() not in ON_DISK:
         check_size(size, "it takes", "Split it, or save it as .npy or Parquet.")
 
 
@@ -136,7 +134,7 @@ def _read_path(path: Path, options: ReadOptions) -> Dataset:
         raise WhenwhyError(
             f"it is one set of cases. Leave out split=, or open the {options.split} file."
         )
-    if suffix not in (*_ARRAYS, *_FORMATS):
+    if suffix not in (*_ARRAYS, *_FORMATS) or (suffix == ".arff" and Arff(path).is_table):
         return _read_table(path, options)
     if useless := options.given(*TABLES_ONLY, *(["rows"] if suffix in _FORMATS else [])):
         raise WhenwhyError(
@@ -181,7 +179,7 @@ def finish(
 ) -> Dataset:
     """Apply the options that mean the same for every format."""
     if options.labels is not None:
-        from whenwhy.data.labelling import open_labels
+        from whenwhy.data.tables.labelling import open_labels
 
         data = open_labels(options, id_columns or []).onto(data)
     if options.channels is not None:
@@ -191,7 +189,7 @@ def finish(
     if options.padding is not None:
         data = without_padding(data, options.padding)
     if options.missing is not None:
-        data = data.but(X=[np.where(x == options.missing, np.nan, x) for x in data.X])
+        data = with_missing(data, options.missing)
     if options.window is not None:
         data = cut_windows(data, options, step_labels)
     if options.fill is not None:

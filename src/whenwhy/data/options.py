@@ -1,7 +1,8 @@
 """`ReadOptions`: what the user says about a source, where the source leaves a doubt."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from numbers import Real
 from typing import Any, Literal, get_args
 
 from whenwhy.data.filling import check_fill
@@ -13,19 +14,19 @@ Rows = Literal["cases", "channels", "steps", "values"]
 Names = str | Sequence[str] | None
 
 NONE = "none"
-TABLES_ONLY = (
-    "id",
-    "time",
-    "channel",
-    "value",
-    "ignore",
-    "sheet",
-    "decimal",
-    "dates",
-    "duplicates",
-    "every",
-)
+PARQUET = (".parquet", ".pq")
+ON_DISK = (".npy", *PARQUET)  # what can be read a part at a time
+_COLUMNS = ("id", "time", "channel", "value", "ignore", "static")
+TABLES_ONLY = (*_COLUMNS, "sheet", "decimal", "dates", "duplicates", "every")
 _FORECASTING = ("forecast", "horizon", "known", "upcoming")
+_CHOICES: dict[str, Sequence[object]] = {
+    "split": ("train", "test"),
+    "task": get_args(Task),
+    "rows": get_args(Rows),
+    "decimal": (".", ","),
+    "duplicates": ("mean", "first", "last"),
+    "upcoming": (True, False),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +42,7 @@ class ReadOptions:
     value: str | None = None
     channels: Names = None
     ignore: Names = None
+    static: Names = None
     label: str | None = None
     labels: Any = None
     sheet: str | None = None
@@ -61,7 +63,7 @@ class ReadOptions:
 
     @classmethod
     def of(cls, **given: Any) -> "ReadOptions":
-        known = [field.name for field in fields(cls)]
+        known = cls.__dataclass_fields__
         if strange := [name for name in given if name not in known]:
             raise unknown("option", strange[0], known)
         if given.get("split") is not None:
@@ -69,22 +71,17 @@ class ReadOptions:
         return cls(**given)
 
     def __post_init__(self) -> None:
-        check_choice("split", self.split, [None, "train", "test"])
-        check_choice("task", self.task, [None, *get_args(Task)])
-        check_choice("rows", self.rows, [None, *get_args(Rows)])
-        check_choice("decimal", self.decimal, [None, ".", ","])
-        check_choice("duplicates", self.duplicates, [None, "mean", "first", "last"])
-        if "%" not in str(self.dates):
-            spellings = [None, "day-first", "month-first", "spreadsheet", "unix"]
-            check_choice("dates", self.dates, spellings)
+        for name in self.given(*_CHOICES):
+            check_choice(name, getattr(self, name), _CHOICES[name])
+        if self.dates is not None and "%" not in str(self.dates):
+            check_choice("dates", self.dates, ["day-first", "month-first", "spreadsheet", "unix"])
         if self.fill is not None:
             check_fill(self.fill)
         for name in self.given("missing", "padding"):
-            if not isinstance(getattr(self, name), int | float):
+            if not isinstance(getattr(self, name), Real):
                 raise WhenwhyError(f"{name}= must be a number, not {getattr(self, name)!r}.")
-        for name in ("window", "stride", "horizon"):
-            check_count(name, getattr(self, name), optional=True)
-        check_choice("upcoming", self.upcoming, [None, True, False])
+        for name in self.given("window", "stride", "horizon"):
+            check_count(name, getattr(self, name))
         if self.window is None and (others := self.given("stride", *_FORECASTING)):
             raise WhenwhyError(f"{others[0]}= needs window=, the number of steps in a case.")
 

@@ -1,7 +1,7 @@
 """The one array layout: `(cases, channels, time)`, or a list of `(channels, time)` arrays."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -45,7 +45,7 @@ def _as_floats(values: Any) -> np.ndarray:
         values = values.detach().cpu()
     try:
         array = np.asarray(values)
-        if array.dtype.kind in "cMm":
+        if array.dtype.kind in "cMmV":
             raise TypeError(f"the values are {array.dtype}")
         return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
@@ -61,6 +61,11 @@ def stack_if_equal(cases: Sequence[np.ndarray]) -> Cases:
 def take(items: Any, index: np.ndarray) -> Any:
     """The chosen entries of an array or a list with one entry per case."""
     return items[index] if isinstance(items, np.ndarray) else [items[i] for i in index]
+
+
+def each_case(function: Callable[[np.ndarray], Any], X: Cases) -> Any:
+    """`function` works on the last axes, so cases of one length go through it all at once."""
+    return function(X) if isinstance(X, np.ndarray) else [function(x) for x in X]
 
 
 def lengths_of(X: Cases) -> np.ndarray:

@@ -69,6 +69,7 @@ def _cut(data: Dataset, spans: np.ndarray, window: int, stride: int, **fields: A
         ids=spans[:, 1] if len(data) == 1 else [f"{data.ids[r]}@{start}" for r, start, _ in spans],
         times=[times[recording][start : start + window] for recording, start, _ in spans],
         spans=spans,
+        inputs=data.inputs and {name: rows[spans[:, 0]] for name, rows in data.inputs.items()},
         layout=f"{data.layout}; windows of {window:,} steps, {stride:,} apart",
         **fields,
     )

@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
+from whenwhy.data.tables.frames import as_arrow
+from whenwhy.data.tables.table import is_text, text_column
 from whenwhy.errors import WhenwhyError, check_choice
 from whenwhy.storage import PathLike
 
@@ -44,10 +46,7 @@ def exported(result: "Result", format: str) -> bytes:
 
 
 def _column(values: Any) -> Any:
-    try:
-        column = pa.array(values, from_pandas=True)
-    except pa.ArrowException:  # values of several types
-        column = pa.array(values.astype("string"))
+    column = as_arrow(values)
     return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
 
 
@@ -61,8 +60,8 @@ def _csv(table: pa.Table, about: dict[str, Any]) -> bytes:
 
 def _for_spreadsheets(column: pa.ChunkedArray) -> Any:
     if pa.types.is_nested(column.type):
-        column = pa.chunked_array([[str(cell) for cell in column.to_pylist()]], pa.string())
-    if column.type not in (pa.string(), pa.large_string()):
+        column = text_column(map(str, column.to_pylist()))
+    if not is_text(column):
         return _in_whole_seconds(column)
     coded = pc.dictionary_encode(column).combine_chunks()
     safe = pa.array([_as_text(cell) for cell in coded.dictionary.to_pylist()], pa.large_string())

@@ -4,7 +4,6 @@ aeon bundles a few and downloads the rest. The files are then read by our own re
 """
 
 import os
-import shutil
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
@@ -58,4 +57,7 @@ def _download(name: str, cache: Path) -> None:
                 f"the download failed ({gist(error)}). Check the connection, or fetch the file "
                 "yourself and give its name."
             ) from error
-        shutil.move(Path(draft) / name, cache / name)
+        (cache / name).mkdir(exist_ok=True)
+        # The training file goes last, since it is the one that is looked for.
+        for file in sorted((Path(draft) / name).iterdir(), key=lambda f: "_TRAIN" in f.name):
+            file.replace(cache / name / file.name)

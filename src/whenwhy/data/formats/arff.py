@@ -2,113 +2,176 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from whenwhy.data.dataset import Dataset
 from whenwhy.data.filling import without_padding
 from whenwhy.data.formats.text import (
     CUT_OFF,
+    NO_DATA,
+    CaseReader,
     known_label,
     numbered_lines,
     parse_number,
-    parse_numbers,
 )
+from whenwhy.data.limits import check_size
 from whenwhy.errors import WhenwhyError, listed
 
-_ATTRIBUTE = re.compile(r"""@attribute\s+('.*?'|".*?"|[^\s{]+)\s*(.*)""", re.IGNORECASE)
-_QUOTED = re.compile(r"""\s*(?:'([^']*)'|"([^"]*)"|([^,]*?))\s*(?:,|$)""")
+# Quoted text, a comment, a brace or a word. Commas and spaces alike lie between them.
+_TOKEN = re.compile(r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|%.*|[{}]|[^\s,{}]+""")
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+_KINDS = {"real": "numeric", "integer": "numeric", "{": "nominal"}
+_KINDS |= {kind: kind for kind in ("numeric", "string", "date", "relational")}
 _TARGETS = ("target", "class", "label", "y", "classval")
 
 
 @dataclass
 class Attribute:
-    """`type` is as written; a relational one has `steps` attributes inside it."""
+    """A nominal one has `classes`, and a relational one has `steps` attributes inside it."""
 
     name: str
-    type: str
+    kind: str
+    classes: list[str] = field(default_factory=list)
     steps: int = 0
 
+
+class Arff:
+    """A file whose header has been read."""
+
+    def __init__(self, path: Path) -> None:
+        self._lines = (p for p in numbered_lines(path) if p[1].lstrip()[:1] not in "%")
+        self.attributes: list[Attribute] = []
+        self.notes: list[str] = []
+        self.is_ended = True
+        is_inside = False
+        for number, line in self._lines:
+            tag, *words = _tokens(line) or [""]
+            match tag.casefold():
+                case "@data":
+                    return
+                case "@end":
+                    is_inside = False
+                case "@attribute" if is_inside:
+                    self.attributes[-1].steps += 1
+                case "@attribute":
+                    self.attributes.append(_attribute(words, number))
+                    is_inside = self.attributes[-1].kind == "relational"
+        raise WhenwhyError(NO_DATA)
+
     @property
-    def is_numeric(self) -> bool:
-        return self.type.casefold() in ("numeric", "real", "integer")
+    def is_table(self) -> bool:
+        """With dates a row may be a moment, as it is in the files that Weka forecasts from."""
+        kinds = {attribute.kind for attribute in self.attributes}
+        return "date" in kinds and "relational" not in kinds
+
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Each line's number, and its value for each attribute, still in quotation marks."""
+        lines, width = list(self._lines), len(self.attributes)
+        check_size(8 * len(lines) * width, "its values take")  # a sparse line may be far shorter
+        unwritten = [_unwritten(attribute) for attribute in self.attributes]
+        for number, line in lines:
+            values, self.is_ended = _tokens(line), line[-1] == "\n"
+            if len(values) > 3 and values[-3::2] == ["{", "}"]:
+                self.notes[:] = ["Left out the weights of the rows."]
+                del values[-3:]
+            if values[:1] == ["{"]:
+                values = _from_sparse(values, unwritten, number)
+            elif len(values) != width == line.count(",") + 1:  # as aeon splits, and Weka does not
+                values = [value.strip() for value in line.split(",")]
+            if len(values) != width:
+                raise WhenwhyError(
+                    f"line {number} has {len(values)} values, not {width}. {CUT_OFF}"
+                )
+            yield number, values
 
 
 def read_arff(path: Path) -> Dataset:
-    lines = ((n, line) for n, line in numbered_lines(path) if not line.lstrip().startswith("%"))
-    attributes = _read_header(lines)
-    label, id, values = _roles(attributes)
-    classes = _fields(attributes[label].type.strip("{}")) if label is not None else []
-    X, ids = [], list[Any]()
-    y: list[Any] = []
-    for number, line in lines:
-        fields = _fields(line)
-        if line.lstrip().startswith("{"):
-            raise WhenwhyError(f"line {number} is sparse. Save the file with every value written.")
-        if len(fields) != len(attributes):
-            raise WhenwhyError(
-                f"line {number} has {len(fields)} values, not {len(attributes)}. {CUT_OFF}"
-            )
-        X.append(_series([fields[i] for i in values], attributes[values[0]].steps, number))
-        ids.append(len(ids) if id is None else fields[id])
-        if label is not None and attributes[label].is_numeric:
-            y.append(parse_number(fields[label], number))
-        elif label is not None:
-            y.append(known_label(fields[label], classes, number, ended=line.endswith("\n")))
-    if not X:
-        raise WhenwhyError(f"no case follows the @data line. {CUT_OFF}")
-    return without_padding(Dataset(X, y or None, ids=ids))
+    file = Arff(path)
+    label, id, steps = _roles(file.attributes)
+    series = file.attributes[steps[0]]
+    reader, ids, labels = CaseReader(), [], []
+    for number, values in file.rows():
+        if series.steps:
+            reader.add(unquoted(values[steps[0]]).splitlines(), number)
+        else:
+            text = ",".join([values[step] for step in steps])
+            reader.add([text.replace("'", "").replace('"', "")], number)
+        if id is not None:
+            ids.append(unquoted(values[id]))
+        if label is not None:
+            labels.append(_label(values[label], file.attributes[label], number, file.is_ended))
+    X = reader.cases(equal=True, length=series.steps or len(steps))
+    y = None if set(labels) <= {None} else labels  # Weka's test files have ? for every class
+    return without_padding(Dataset(X, y, ids=ids or None, notes=file.notes))
 
 
-def _read_header(lines: Iterator[tuple[int, str]]) -> list[Attribute]:
-    attributes: list[Attribute] = []
-    is_inside = False
-    for _, line in lines:
-        tag = line.split()[0].casefold()
-        if tag == "@data":
-            return attributes
-        is_inside = is_inside and tag != "@end"
-        if (match := _ATTRIBUTE.match(line.strip())) and is_inside:
-            attributes[-1].steps += 1
-        elif match:
-            attributes.append(Attribute(match[1].strip("'\""), match[2]))
-            is_inside = match[2].casefold() == "relational"
-    raise WhenwhyError("it has no @data line, so it is cut off or is not an .arff file.")
+def unquoted(token: str) -> str:
+    if len(token) < 2 or token[0] not in "'\"" or token[-1] != token[0]:
+        return token
+    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])
+
+
+def _tokens(line: str) -> list[str]:
+    if any(mark in line for mark in "'\"%{}"):
+        return [token for token in _TOKEN.findall(line) if token[0] != "%"]
+    return line.replace(",", " ").split()
+
+
+def _attribute(words: list[str], number: int) -> Attribute:
+    kind = _KINDS.get(words[1].casefold()) if len(words) > 1 else None
+    if kind is None or (kind == "nominal" and "}" not in words[3:]):
+        raise WhenwhyError(
+            f"line {number} needs a name and a type: numeric, string, date, relational, or the "
+            "classes in braces. Correct it."
+        )
+    classes = words[2 : words.index("}", 3)] if kind == "nominal" else []
+    return Attribute(unquoted(words[0]), kind, list(map(unquoted, classes)))
+
+
+def _unwritten(attribute: Attribute) -> str:
+    """What a sparse line means by leaving a value out: 0, which is also the first class."""
+    if attribute.classes:
+        return "'" + re.sub(r"(['\\])", r"\\\1", attribute.classes[0]) + "'"
+    return "0" if attribute.kind == "numeric" else "?"
+
+
+def _from_sparse(tokens: list[str], unwritten: list[str], number: int) -> list[str]:
+    values, pairs = list(unwritten), tokens[1:-1]
+    places = [int(place) if re.fullmatch(r"\d{1,9}", place) else -1 for place in pairs[::2]]
+    if tokens[-1] != "}" or len(pairs) % 2 or not all(0 <= at < len(values) for at in places):
+        raise WhenwhyError(f"line {number} is not {{position value, ...}}. {CUT_OFF}")
+    for place, value in zip(places, pairs[1::2], strict=True):
+        values[place] = value
+    return values
 
 
 def _roles(attributes: list[Attribute]) -> tuple[int | None, int | None, list[int]]:
-    """The positions of the label, the id and the values."""
-    ids = [i for i, a in enumerate(attributes) if a.type.casefold() == "string" or a.name == "id"]
-    rest = {i: attribute for i, attribute in enumerate(attributes) if i not in ids}
-    relational = [i for i, attribute in rest.items() if attribute.steps]
-    labels = [
-        i
-        for i, attribute in rest.items()
-        if not attribute.steps
-        and (relational or not attribute.is_numeric or attribute.name.casefold() in _TARGETS)
-    ]
-    values = [i for i in rest if i not in labels]
-    if max(len(labels), len(ids), len(relational)) > 1 or not values:
+    """The positions of the label, the id and the steps."""
+    is_relational = any(attribute.steps for attribute in attributes)
+    labels: list[int] = []
+    ids: list[int] = []
+    steps: list[int] = []
+    for position, attribute in enumerate(attributes):
+        is_target = attribute.name.casefold() in _TARGETS
+        if attribute.name == "id" or (attribute.kind in ("string", "date") and not is_target):
+            ids.append(position)
+        elif attribute.steps or (attribute.kind == "numeric" and not (is_target or is_relational)):
+            steps.append(position)
+        else:
+            labels.append(position)
+    others = ids + labels + (steps if is_relational else [])
+    if len(labels) > 1 or len(ids) > 1 or not steps or (is_relational and len(steps) > 1):
         raise WhenwhyError(
             "it should have numeric steps or one relational attribute, and at most one label and "
-            f"one id, but has {listed(attributes[i].name for i in ids + relational + labels)}."
+            f"one id, but has {listed(attributes[i].name for i in others) or 'no attribute'}."
         )
-    return next(iter(labels), None), next(iter(ids), None), values
+    return next(iter(labels), None), next(iter(ids), None), steps
 
 
-def _fields(line: str) -> list[str]:
-    if "'" not in line and '"' not in line:
-        return [field.strip() for field in line.split(",")]
-    return ["".join(groups) for groups in _QUOTED.findall(line.strip())[:-1]]
-
-
-def _series(fields: list[str], steps: int, number: int) -> np.ndarray:
-    if not steps:
-        return parse_numbers(fields, number)
-    channels = [parse_numbers(part.split(","), number) for part in fields[0].split("\\n")]
-    if any(len(channel) != steps for channel in channels):
-        raise WhenwhyError(f"a channel on line {number} does not have {steps} steps. {CUT_OFF}")
-    return np.stack(channels)
+def _label(token: str, attribute: Attribute, number: int, ended: bool) -> str | float | None:
+    if token == "?":
+        return None
+    if attribute.classes:
+        return known_label(unquoted(token), attribute.classes, number, ended=ended)
+    return parse_number(unquoted(token), number) if attribute.kind == "numeric" else unquoted(token)

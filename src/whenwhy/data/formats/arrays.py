@@ -2,24 +2,26 @@
 
 import math
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.lib.format import read_array_header_1_0, read_array_header_2_0
 
 from whenwhy.data.dataset import Dataset
+from whenwhy.data.errors import refusing_damage
 from whenwhy.data.limits import check_size, unpacked_size
-from whenwhy.errors import WhenwhyError, gist, listed
+from whenwhy.errors import WhenwhyError, listed
 
 _MANY_CHANNELS = 12
+_REPAIR = "Save it again with NumPy, without object arrays."
 
 
 def map_npy(path: Path) -> np.ndarray:
     """The array, left on disk until its values are used."""
-    with _plain_arrays("an .npy file"):
+    with refusing_damage("an .npy file of plain numbers", _REPAIR):
         return np.asarray(np.lib.format.open_memmap(path, mode="r"))
 
 
@@ -46,9 +48,8 @@ def time_last(X: np.ndarray, rows: str | None) -> np.ndarray:
 
 def npz_splits(path: Path) -> list[str]:
     """Which of "train" and "test" the archive holds."""
-    with _opened(path) as archive:
-        names = {name.casefold() for name in archive.files}
-    return [split for split in ("train", "test") if f"x_{split}" in names]
+    with _opened(path) as (_, members):
+        return [split for split in ("train", "test") if f"x_{split}" in members]
 
 
 def read_npz(path: Path, split: str | None, rows: str | None) -> Dataset:
@@ -58,56 +59,38 @@ def read_npz(path: Path, split: str | None, rows: str | None) -> Dataset:
     if split and splits and split not in splits:
         raise WhenwhyError(f"it holds only the {splits[0]} split.")
     suffix = f"_{split or splits[0]}" if splits else ""
-    with _opened(path) as archive:
-        names = {name.casefold(): name for name in archive.files}
-
-        def array(name: str) -> np.ndarray | None:
-            return archive[names[name]] if name in names else None
-
-        if f"x{suffix}" not in names:
+    keys = {"X": f"x{suffix}", "y": f"y{suffix}", "ids": f"ids{suffix}"}
+    keys |= {name: name for name in ("channels", "units", "times")}
+    with _opened(path) as (archive, members):
+        if keys["X"] not in members:
             raise WhenwhyError(
-                f"its arrays are named {listed(archive.files) or 'nothing'}. Name them X and y, "
+                f"its arrays are named {listed(members) or 'nothing'}. Name them X and y, "
                 "or X_train, y_train, X_test and y_test."
             )
         if split and not splits:
             raise WhenwhyError("it holds X, with no splits. Leave out split=.")
-        labelling = {name: array(name) for name in ("channels", "units", "times")}
-        X, y, ids = (array(name + suffix) for name in ("x", "y", "ids"))
-    assert X is not None
-    return Dataset(time_last(X, rows), y, ids=ids, **labelling)  # type: ignore[arg-type]
+        wanted = {name: members[key] for name, key in keys.items() if key in members}
+        check_size(sum(_claimed_size(archive, m) for m in wanted.values()), "as floats it takes")
+        fields: dict[str, Any] = {
+            name: np.lib.format.read_array(archive.open(member), allow_pickle=False)
+            for name, member in wanted.items()
+        }
+    return Dataset(time_last(fields.pop("X"), rows), **fields)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[np.lib.npyio.NpzFile]:
-    with _plain_arrays("an .npz archive"):
+def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, str]]]:
+    """The archive, and its members by the names of their arrays in lower case."""
+    with refusing_damage("an .npz archive of plain numbers", _REPAIR):
         check_size(unpacked_size(path), "it unpacks to")
-        with np.load(path, allow_pickle=False) as archive:
-            check_size(
-                sum(_claimed_size(archive.zip, n) for n in archive.zip.namelist()),
-                "as floats it takes",
-            )
-            yield archive
+        with zipfile.ZipFile(path) as archive:
+            yield archive, {m.removesuffix(".npy").casefold(): m for m in archive.namelist()}
 
 
-def _claimed_size(archive: zipfile.ZipFile, name: str) -> int:
+def _claimed_size(archive: zipfile.ZipFile, member: str) -> int:
     """NumPy allocates what a header claims, whatever follows it."""
-    if not name.endswith(".npy"):
-        return 0
-    with archive.open(name) as member:
-        is_first_version = np.lib.format.read_magic(member) == (1, 0)
+    with archive.open(member) as file:
+        is_first_version = np.lib.format.read_magic(file) == (1, 0)
         read = read_array_header_1_0 if is_first_version else read_array_header_2_0
-        shape, _, dtype = read(member)
-    return math.prod(shape) * (4 if dtype == np.float32 else max(8, dtype.itemsize))
-
-
-@contextmanager
-def _plain_arrays(what: str) -> Iterator[None]:
-    try:
-        yield
-    except WhenwhyError:
-        raise
-    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, MemoryError) as error:
-        raise WhenwhyError(
-            f"it is cut off, or is not {what} of plain numbers ({gist(error)}). "
-            "Save it again with NumPy, without object arrays."
-        ) from error
+        shape, _, dtype = read(file)
+    return abs(math.prod(shape)) * (4 if dtype == np.float32 else max(8, dtype.itemsize))

@@ -1,9 +1,8 @@
 """The `.ts` format of aeon and sktime: `@` header lines, then one case a line."""
 
 import re
-from collections.abc import Iterator
+import warnings
 from dataclasses import dataclass, field
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,18 +10,20 @@ import numpy as np
 from whenwhy.data.dataset import Dataset
 from whenwhy.data.formats.text import (
     CUT_OFF,
+    NO_DATA,
+    CaseReader,
+    Lines,
     known_label,
     numbered_lines,
     parse_number,
-    parse_numbers,
 )
 from whenwhy.data.labels import Task
-from whenwhy.data.series import Cases
+from whenwhy.data.limits import check_size
+from whenwhy.data.timeline import is_dated
 from whenwhy.errors import WhenwhyError
 
-_COLON_OUTSIDE_BRACKETS = re.compile(r":(?![^(]*\))")
-_BATCH_CHARACTERS = 2**20
-_TIMED_VALUE = re.compile(r"\(([^()]*),([^(),]*)\)")
+_COLON_AFTER_BRACKET = re.compile(r"(?<=\))[\s,]*:")
+_TIMED_VALUE = re.compile(r"\(([^()]*),([^(),]*+)\)")
 
 
 @dataclass
@@ -37,72 +38,35 @@ class Header:
     length: int = 0
 
 
-@dataclass
-class Lines:
-    """Cases as read so far. `channels` holds the text of those not yet turned into `values`."""
-
-    numbers: list[int] = field(default_factory=list)
-    labels: list[str | float] = field(default_factory=list)
-    times: list[np.ndarray] = field(default_factory=list)
-    channels: list[str] = field(default_factory=list)
-    values: list[np.ndarray] = field(default_factory=list)
-    lengths: list[np.ndarray] = field(default_factory=list)
-
-
 def read_ts(path: Path) -> Dataset:
     lines = numbered_lines(path)
-    header, read, size = _read_header(lines), Lines(), 0
+    header = _read_header(lines)
+    reader, labels, times = CaseReader(header.n_channels), [], []
+    channels: list[str] = []
     for number, line in lines:
-        if not line.lstrip().startswith(("#", "%")):
-            if size > _BATCH_CHARACTERS:
-                _parse_values(read, header.n_channels)
-                size = 0
-            _read_case(line, number, header, read)
-            size += len(line)
-    if not read.numbers:
-        raise WhenwhyError(f"no case follows the @data line. {CUT_OFF}")
-    _parse_values(read, header.n_channels)
-    X = _arranged(read, header)
-    return Dataset(X, read.labels or None, times=read.times or None, task=header.task)
-
-
-def _parse_values(read: Lines, n_channels: int) -> None:
-    """Arrow reads numbers several times faster than Python, given many at once."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    texts = [text.replace("?", "nan") if "?" in text else text for text in read.channels]
-    cells = pc.split_pattern(pa.array(texts, pa.large_string()), ",")
-    read.lengths.append(np.diff(cells.offsets.to_numpy()))
-    try:
-        read.values.append(cells.values.cast(pa.float64()).to_numpy())
-    except pa.ArrowInvalid:  # spaces, other marks of a missing value, or a mistake to point at
-        numbers = np.repeat(read.numbers[-len(texts) // n_channels :], n_channels)
-        pairs = zip(read.channels, numbers, strict=True)
-        read.values += [parse_numbers(text.split(","), number) for text, number in pairs]
-    read.channels.clear()
-
-
-def _arranged(read: Lines, header: Header) -> Cases:
-    by_channel = np.concatenate(read.lengths).reshape(-1, header.n_channels)
-    lengths, values = by_channel[:, 0], np.concatenate(read.values)
-    if (is_uneven := (by_channel != lengths[:, None]).any(axis=1)).any():
-        number = read.numbers[np.argmax(is_uneven)]
-        raise WhenwhyError(f"the channels on line {number} differ in length. {CUT_OFF}")
+        if line.lstrip()[:1] in "#%":
+            continue
+        channels = _COLON_AFTER_BRACKET.split(line) if header.timestamps else line.split(":")
+        last = channels.pop().strip()
+        if header.task:
+            if not channels or ("," in last and last not in header.classes):
+                raise WhenwhyError(f"line {number} ends without its label. {CUT_OFF}")
+            labels.append(_read_label(last, number, header, line[-1] == "\n"))
+        elif last.endswith(","):
+            raise WhenwhyError(f"line {number} ends in a comma. {CUT_OFF}")
+        elif last:
+            channels.append(last)
+        if header.timestamps:
+            clock, channels = _on_shared_times(channels, number)
+            times.append(clock)
+        reader.add(channels, number)
     # Channels with times of their own may add up to more steps than each has.
-    if header.equal_length and not (header.timestamps and header.n_channels > 1):
-        length = header.length or lengths[0]
-        if lengths[case := np.argmax(lengths != length)] != length:
-            raise WhenwhyError(
-                f"line {read.numbers[case]} has {lengths[case]} steps, not {length}. {CUT_OFF}"
-            )
-    if np.all(lengths == lengths[0]):
-        return values.reshape(*by_channel.shape, -1)
-    ends = pairwise([0, *np.cumsum(lengths * header.n_channels).tolist()])
-    return [values[start:stop].reshape(header.n_channels, -1) for start, stop in ends]
+    equal = header.equal_length and not (header.timestamps and len(channels) > 1)
+    X = reader.cases(equal=equal, length=header.length)
+    return Dataset(X, labels or None, times=times or None, task=header.task)
 
 
-def _read_header(lines: Iterator[tuple[int, str]]) -> Header:
+def _read_header(lines: Lines) -> Header:
     header = Header()
     for number, line in lines:
         tag, *words = line.split() or [""]
@@ -121,60 +85,38 @@ def _read_header(lines: Iterator[tuple[int, str]]) -> Header:
             case "@serieslength":
                 header.length = _count(words, number)
             case "@classlabel" if is_true:
-                header.task, header.classes = "classification", words[1:]
+                header.task, header.classes = header.task or "classification", words[1:]
             case "@targetlabel" if is_true:
                 header.task = "regression"
-    raise WhenwhyError("it has no @data line, so it is cut off or is not a .ts file.")
+    raise WhenwhyError(NO_DATA)
 
 
 def _count(words: list[str], number: int) -> int:
-    if not words or not words[0].isdecimal():
+    if not words or not re.fullmatch(r"\d{1,12}", words[0]):
         raise WhenwhyError(f"line {number} of the header needs a whole number. Correct it.")
     return int(words[0])
 
 
-def _read_case(line: str, number: int, header: Header, read: Lines) -> None:
-    parts = _COLON_OUTSIDE_BRACKETS.split(line) if header.timestamps else line.split(":")
-    last = parts.pop().strip()
-    if header.task:
-        if not parts or "," in last:
-            raise WhenwhyError(f"line {number} ends without its label. {CUT_OFF}")
-        read.labels.append(_read_label(last, number, header, ended=line[-1] == "\n"))
-    elif last.endswith(","):
-        raise WhenwhyError(f"line {number} ends in a comma. {CUT_OFF}")
-    elif last:
-        parts.append(last)
-    header.n_channels = header.n_channels or len(parts)
-    if len(parts) != header.n_channels:
-        raise WhenwhyError(
-            f"line {number} has {len(parts)} channels, not {header.n_channels}. {CUT_OFF}"
-        )
-    if header.timestamps:
-        times, parts = _on_shared_times(parts, number)
-        read.times.append(times)
-    read.numbers.append(number)
-    read.channels += parts
+def _read_label(label: str, number: int, header: Header, ended: bool) -> str | float:
+    if header.task == "regression":
+        return parse_number(label, number)
+    return known_label(label, header.classes, number, ended=ended) if header.classes else label
 
 
-def _read_label(label: str, number: int, header: Header, *, ended: bool) -> str | float:
-    if header.task == "classification":
-        return known_label(label, header.classes, number, ended=ended) if header.classes else label
-    return parse_number(label, number)
-
-
-def _on_shared_times(parts: list[str], number: int) -> tuple[np.ndarray, list[str]]:
+def _on_shared_times(channels: list[str], number: int) -> tuple[np.ndarray, list[str]]:
     """Every time that any channel has, and each channel's values, missing where it has none."""
     clocks, readings = [], []
-    for part in parts:
-        pairs = _TIMED_VALUE.findall(part)
-        if not pairs or _TIMED_VALUE.sub("", part).strip(" ,"):
+    for channel in channels:
+        pairs = _TIMED_VALUE.findall(channel)
+        if not pairs or _TIMED_VALUE.sub("", channel).strip(" ,"):
             raise WhenwhyError(f"line {number} is not a list of (time,value) pairs. {CUT_OFF}")
         clocks.append(_read_times([time.strip() for time, _ in pairs], number))
         readings.append([value for _, value in pairs])
-    if len({clock.dtype.kind == "M" for clock in clocks}) > 1:
+    if len(set(map(is_dated, clocks))) > 1:
         raise WhenwhyError(f"line {number} has both dates and numbers as times. Use one kind.")
     times = np.unique(np.concatenate(clocks))
-    cells = np.full((len(parts), len(times)), "?", dtype=object)
+    check_size(8 * len(channels) * len(times), f"line {number} takes", "Share its times.")
+    cells = np.full((len(channels), len(times)), "?", dtype=object)
     for row, clock, values in zip(cells, clocks, readings, strict=True):
         row[np.searchsorted(times, clock)] = values
     return times, [",".join(row) for row in cells]
@@ -183,13 +125,14 @@ def _on_shared_times(parts: list[str], number: int) -> tuple[np.ndarray, list[st
 def _read_times(clock: list[str], number: int) -> np.ndarray:
     for dtype in (np.int64, np.float64, "datetime64"):
         try:
-            times = np.array(clock, dtype=dtype)
+            with warnings.catch_warnings(action="ignore"):  # that dates with a zone become UTC
+                times = np.array(clock, dtype=dtype)
         except (ValueError, OverflowError):
             continue
-        if not np.all(times[1:] > times[:-1]):
+        if not (np.isfinite(times).all() and np.all(times[1:] > times[:-1])):
             raise WhenwhyError(f"the times on line {number} do not increase. Sort them.")
         return times
     raise WhenwhyError(
-        f"line {number} has times such as {clock[0]!r}. Write numbers, or dates as "
+        f"line {number} has times such as {clock[0][:40]!r}. Write numbers, or dates as "
         "YYYY-MM-DD HH:MM:SS."
     )

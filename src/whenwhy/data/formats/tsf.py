@@ -1,14 +1,12 @@
 """The Monash forecasting archive's `.tsf`: attributes, then the values, one series a line."""
 
-from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from whenwhy.data.dataset import Dataset
-from whenwhy.data.formats.text import CUT_OFF, numbered_lines, parse_numbers
+from whenwhy.data.formats.text import CUT_OFF, NO_DATA, NOT_UTF8, CaseReader, Lines, numbered_lines
 from whenwhy.errors import WhenwhyError
 
 _MONTHS = {"yearly": 12, "quarterly": 3, "monthly": 1}
@@ -18,31 +16,29 @@ _SECONDS |= {"10_minutes": 600, "minutely": 60, "4_seconds": 4}
 
 def read_tsf(path: Path) -> Dataset:
     # The archive's comments are in Windows-1252, and nothing else in it is beyond ASCII.
-    lines = numbered_lines(path, errors="replace")
-    lines = ((n, line.strip()) for n, line in lines if not line.lstrip().startswith("#"))
+    lines = ((number, line.strip()) for number, line in numbered_lines(path, errors="replace"))
+    lines = ((number, line) for number, line in lines if line and line[0] != "#")
     types, settings = _read_header(lines)
     frequency = settings.get("@frequency", "")
-    is_dated = "date" in types and frequency in _MONTHS | _SECONDS
-    X, times = [], []
-    ids: list[Any] = []
+    reader, names, times = CaseReader(), [], []
     for number, line in lines:
         *attributes, values = line.split(":")
         if len(attributes) != len(types) or not values or values.endswith(","):
             raise WhenwhyError(
                 f"line {number} is not {len(types)} attribute(s) and then values. {CUT_OFF}"
             )
-        X.append(parse_numbers(values.split(","), number))
-        if settings.get("@equallength") == "true" and len(X[-1]) != len(X[0]):
-            raise WhenwhyError(f"line {number} has {len(X[-1])} steps, not {len(X[0])}. {CUT_OFF}")
-        ids.append(attributes[types.index("string")] if "string" in types else len(ids))
-        if is_dated:
-            times.append(_times(attributes[types.index("date")], frequency, len(X[-1]), number))
-    if not X:
-        raise WhenwhyError(f"no series follows the @data line. {CUT_OFF}")
-    return Dataset(X, ids=ids, times=times or None)
+        if "\N{REPLACEMENT CHARACTER}" in line:
+            raise WhenwhyError(NOT_UTF8)
+        reader.add([values], number)
+        names.append([own for own, kind in zip(attributes, types, strict=True) if kind == "string"])
+        if "date" in types and (frequency in _MONTHS or frequency in _SECONDS):
+            start = attributes[types.index("date")]
+            times.append(_times(start, frequency, values.count(",") + 1, number))
+    X = reader.cases(equal=settings.get("@equallength") == "true")
+    return Dataset(X, ids=_ids(names) if "string" in types else None, times=times or None)
 
 
-def _read_header(lines: Iterator[tuple[int, str]]) -> tuple[list[str], dict[str, str]]:
+def _read_header(lines: Lines) -> tuple[list[str], dict[str, str]]:
     """The type of each attribute, and the other settings."""
     types: list[str] = []
     settings: dict[str, str] = {}
@@ -53,7 +49,13 @@ def _read_header(lines: Iterator[tuple[int, str]]) -> tuple[list[str], dict[str,
         if words[0] == "@attribute":
             types.append(words[-1])
         settings[words[0]] = words[-1]
-    raise WhenwhyError("it has no @data line, so it is cut off or is not a .tsf file.")
+    raise WhenwhyError(NO_DATA)
+
+
+def _ids(names: list[list[str]]) -> list[str]:
+    """Each series' first name; or all its names, where the first is that of a group."""
+    first = [own[0] for own in names]
+    return first if len(set(first)) == len(first) else ["/".join(own) for own in names]
 
 
 def _times(written: str, frequency: str, length: int, number: int) -> np.ndarray:
@@ -65,6 +67,7 @@ def _times(written: str, frequency: str, length: int, number: int) -> np.ndarray
         ) from None
     if frequency in _SECONDS:
         return start + np.arange(length) * _SECONDS[frequency]
-    months = start.astype("M8[M]") + np.arange(length + 1) * _MONTHS[frequency]
-    last_days = (months + 1).astype("M8[s]") - np.timedelta64(1, "D")
-    return np.minimum(months + (start - months[0]), last_days)[:length]
+    day = start.astype("M8[D]")
+    months = day.astype("M8[M]") + np.arange(length) * _MONTHS[frequency]
+    last_days = (months + 1).astype("M8[D]") - 1
+    return np.minimum(months + (day - months[0]), last_days) + (start - day)

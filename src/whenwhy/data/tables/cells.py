@@ -17,6 +17,7 @@ _DATE = re.compile(
     rf"|{_MONTH}[- ](?:\d\d?,? )?\d{{4}})",
     re.IGNORECASE,
 )
+PLAIN_NUMBER = re.compile(r"-?\d+([.,]\d+)?([eE][-+]?\d+)?")
 CLOCK = re.compile(r"(\d+):(\d\d)(?::(\d\d))?([.,]\d+)? ?([ap]m)?", re.IGNORECASE)
 # Loose on purpose: a column of "(5)" or "12 kg" is refused by line, not dropped as text.
 _NUMBER = re.compile(
@@ -26,7 +27,8 @@ _NUMBER = re.compile(
 
 
 def kind_of(cell: str) -> Kind:
-    cell = cell.strip()
+    if PLAIN_NUMBER.fullmatch(cell := cell.strip()):
+        return "number"
     if cell.casefold() in MISSING:
         return "empty"
     if _DATE.match(cell):
@@ -38,5 +40,6 @@ def kind_of(cell: str) -> Kind:
 
 def usual_kind(cells: Iterable[str]) -> Kind:
     """The kind of most cells that hold anything. Text must have the majority to win."""
-    counts = Counter(kind for cell in cells if (kind := kind_of(cell)) != "empty")
+    counts = Counter(map(kind_of, cells))
+    del counts["empty"]
     return max(counts, key=lambda kind: (counts[kind], kind != "text"), default="empty")

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections import Counter
+from collections import Counter, deque
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,20 +11,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from whenwhy.data.formats.text import BLANK, NOT_UTF8, numbered_lines
+from whenwhy.data.formats.text import BLANK, NOT_UTF8, Lines, numbered_lines
 from whenwhy.data.tables.heading import HEAD_ROWS, find_heading
 from whenwhy.data.tables.table import Table, typed_up
 from whenwhy.errors import WhenwhyError, gist
 
 _SEPARATORS = "\t;|, "  # commas and spaces last, since they also occur inside cells
 _DECIMAL_COMMA = re.compile(r"-?\d+(,\d+)?\s*")
+_OPEN_QUOTE = re.compile(r'(?:^|[\t;|,])"(?:[^"]|"")*+$')
+_ENOUGH_ROWS, _ENOUGH_CHARACTERS = 16, 2**17
 _MOST_COLUMNS = 200_000
 _LEAST_BLOCK = 4 * 2**20
 
 
 def read_delimited(path: Path) -> Table:
-    head = list(islice(numbered_lines(path), HEAD_ROWS))
-    if not head:
+    if not (head := _head(path)):
         raise WhenwhyError("it holds no data. Check that it was saved or copied whole.")
     lines = [line for _, line in head]
     separator, width = _separator(lines)
@@ -43,12 +44,40 @@ def read_delimited(path: Path) -> Table:
     def locate(row: int) -> str:
         if width == 1:
             return f"line {first_line + row}"
-        number, _ = next(islice(numbered_lines(path), heading.start + row, None))
+        number, _ = next(islice(_rows(path), heading.start + row, None))
         return f"line {number}"
 
     table = typed_up(heading, columns, locate)
     table.may_group_with_points = separator == ";"
     return table
+
+
+def _rows(path: Path) -> Lines:
+    """The text of each row that holds anything. A line break within quotes does not end it."""
+    lines = numbered_lines(path, blank="")
+    for number, line in lines:
+        parts = [line]
+        is_open = line.count('"') % 2 and _OPEN_QUOTE.search(line)
+        while is_open:
+            if (following := next(lines, None)) is None:
+                raise WhenwhyError(
+                    f"the quotation mark on line {number} is never closed. Close or remove it."
+                )
+            parts.append(following[1])
+            is_open = not following[1].count('"') % 2
+        if line.strip(BLANK) or len(parts) > 1:
+            yield number, "".join(parts)
+
+
+def _head(path: Path) -> list[tuple[int, str]]:
+    """The first rows, and fewer where they are long."""
+    head, size = [], 0
+    for row in islice(_rows(path), HEAD_ROWS):
+        head.append(row)
+        size += len(row[1])
+        if len(head) >= _ENOUGH_ROWS and size > _ENOUGH_CHARACTERS:
+            break
+    return head
 
 
 def _separator(lines: list[str]) -> tuple[str, int]:
@@ -59,27 +88,29 @@ def _separator(lines: list[str]) -> tuple[str, int]:
     for separator in _SEPARATORS:
         widths = Counter(len(_cells(line, separator)) for line in later)
         if 2 * widths[1] < len(later):
-            first = len(_cells(lines[0], separator))
-            return separator, max(
-                widths, key=lambda width: (widths[width] + (width == first), width)
-            )
+            if (first := len(_cells(lines[0], separator))) in widths:
+                widths[first] += 1
+            return separator, max(widths, key=lambda width: (widths[width], width))
     return "\t", 1
 
 
 def _cells(line: str, separator: str) -> list[str]:
     line = line.removeprefix("# ").strip(" \n")  # NumPy writes its header as a comment
+    if '"' not in line:
+        cells = line.split(separator)
+        return list(map(str.strip, filter(None, cells) if separator == " " else cells)) or [""]
     try:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error:  # a cell past the module's limit on length, so this is not the separator
         return [line]
-    return [cell.strip() for cell in cells]
+    return [" ".join(cell.strip().splitlines()) for cell in cells]
 
 
 def _read_rows(path: Path, first_line: int, separator: str, width: int, block: int) -> pa.Table:
     source: Any = path
     skipped, misfits = first_line - 1, []
     if separator == " ":  # Arrow cannot take a run of spaces as one separator
-        lines = (line for number, line in numbered_lines(path) if number >= first_line)
+        lines = (line for number, line in _rows(path) if number >= first_line)
         text = "".join("\t".join(_cells(line, " ")) + "\n" for line in lines)
         source, skipped = pa.BufferReader(text.encode()), 0
 
@@ -111,18 +142,20 @@ def _read_rows(path: Path, first_line: int, separator: str, width: int, block: i
             raise _misfit(path, first_line, separator, width) from None
         problem = NOT_UTF8 if "UTF8" in str(error) else f"it is not a table ({gist(error)})."
         raise WhenwhyError(problem) from error
+    if len(rows) and re.search("[\r\n]", rows.column(width - 1)[-1].as_py() or ""):
+        deque(_rows(path), 0)  # Arrow lets a quotation that is never closed swallow the last rows
     return _without_empty_rows(rows)
 
 
 def _misfit(path: Path, first_line: int, separator: str, width: int) -> WhenwhyError:
-    for number, line in numbered_lines(path):
+    for number, line in _rows(path):
         if number >= first_line and (count := len(_cells(line, separator))) != width:
             return WhenwhyError(
                 f"line {number} ({line.strip()[:30]!r}) has {count} cell(s), and the table has "
                 f"{width} columns. If the file was cut off, copy it again. Otherwise remove the "
                 "line, or pad a shorter series with NaN."
             )
-    return WhenwhyError("a quotation mark is never closed. Close or remove it.")
+    return WhenwhyError("a quotation mark stands inside a cell. Quote whole cells, or none.")
 
 
 def _without_empty_rows(rows: pa.Table) -> pa.Table:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whenwhy.data.tables.cells import Kind, kind_of, usual_kind
+from whenwhy.data.tables.cells import PLAIN_NUMBER, Kind, kind_of, usual_kind
 from whenwhy.data.tables.names import names_a_role
 from whenwhy.errors import WhenwhyError, listed
 
@@ -16,7 +16,6 @@ _UNIT = re.compile(
     r"[(\[].*[)\]]|.*[°%/²³].*|[kmµμnchMG]?(?:m|s|g|V|A|W|Wh|N|Nm|Pa|Hz|J|l|L|bar|K)"
     r"|-|C|F|h|min|sec|rpm|bpm|ppm|psi|deg\w?|rad|dB|mmHg|units?"
 )
-_PLAIN_NUMBER = re.compile(r"-?\d+([.,]\d+)?([eE][-+]?\d+)?")
 
 Row = list[str]
 # The kind of each column that holds numbers, dates or clock times.
@@ -111,7 +110,7 @@ def _named(rows: list[Row], above: list[int], measured: Measured) -> Heading:
 
 
 def _filled(row: Row) -> int:
-    return sum(map(bool, row))
+    return len(row) - row.count("")
 
 
 def _is_data(row: Row, measured: Measured) -> bool:
@@ -143,8 +142,10 @@ def _names_steps(rows: list[Row], index: int, measured: Measured) -> bool:
     over_numbers = [kind_of(row[column]) for column, kind in measured.items() if kind == "number"]
     if over_numbers.count("date") + over_numbers.count("clock") > 1:
         return True
-    gaps = _gaps(row)
-    if not len(gaps) or not ((gaps > 0).all() or (gaps < 0).all()):
+    # The first cells of a long row nearly always settle it.
+    if not _is_one_way(_gaps(row[:_COLUMNS_SEEN_AT_EACH_END])):
+        return False
+    if not len(gaps := _gaps(row)) or not _is_one_way(gaps):
         return False
     if any(map(names_a_role, row)) or (len(gaps) > 1 and not row[0]):
         return True
@@ -154,9 +155,13 @@ def _names_steps(rows: list[Row], index: int, measured: Measured) -> bool:
 
 
 def _gaps(row: Row) -> np.ndarray:
-    numbers = [cell.replace(",", ".") for cell in row if _PLAIN_NUMBER.fullmatch(cell)]
+    numbers = [cell.replace(",", ".") for cell in row if PLAIN_NUMBER.fullmatch(cell)]
     with np.errstate(invalid="ignore"):
         return np.diff(np.array(numbers, dtype=float))
+
+
+def _is_one_way(gaps: np.ndarray) -> bool:
+    return bool((gaps > 0).all() or (gaps < 0).all())
 
 
 def _is_even(gaps: np.ndarray) -> bool:

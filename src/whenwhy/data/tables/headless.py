@@ -27,8 +27,13 @@ def holds_a_case_a_row(table: Table, options: ReadOptions) -> bool:
 
 
 def headless_roles(table: Table, options: ReadOptions, is_ucr: bool) -> Roles:
-    ids, ignored = ([*map(table.find, as_names(names))] for names in (options.id, options.ignore))
-    rest = [name for name in table.names if name not in ids + ignored]
+    ids, ignored, static = (
+        [table.find(name) for name in as_names(given)]
+        for given in (options.id, options.ignore, options.static)
+    )
+    rest = [name for name in table.names if name not in ids + ignored + static]
+    if not rest:
+        raise WhenwhyError("no column is left for the values. Check id= and ignore=.")
     if options.labels is not None:
         label = []
         if not ignored and (end := _labelled_end(table, rest, is_ucr=False)):
@@ -45,7 +50,7 @@ def headless_roles(table: Table, options: ReadOptions, is_ucr: bool) -> Roles:
             'rows="steps". Other options know the columns as "column 1" and so on.'
         )
     steps = StepColumns({"": [name for name in rest if name not in label]})
-    return Roles("cases", id=ids, label=label, steps=steps)
+    return Roles("cases", id=ids, label=label, static=static, steps=steps)
 
 
 def _counts_rows(table: Table, names: list[str]) -> bool:

@@ -14,6 +14,8 @@ def find_long_roles(search: Search) -> None:
         roles.values = search.take_given("channels")
     if search.is_open("id"):
         roles.id = search.take(_id_column(search))
+    if not roles.values:
+        roles.values = search.take(_lone_series(search))
     if search.is_open("time"):
         roles.time = search.take(_time_columns(search))
     search.take_row_numbers()
@@ -51,6 +53,13 @@ def _id_column(search: Search) -> list[str]:
     if finest is not None and seen.count(finest) == seen.count(*found):
         return [finest]
     return only("id", found)
+
+
+def _lone_series(search: Search) -> list[str]:
+    """The only column beside the times is the series, even if it rises as they do."""
+    rest = [n for n in search.of_kind("number", "text", "empty") if not names.names_a_time(n)]
+    is_lone = len(rest) == 1 and search.table.kind(rest[0]) == "number"
+    return rest if is_lone and not names.names_a_key(rest[0]) else []
 
 
 def time_candidates(search: Search, ids: list[str], skip: set[str]) -> list[str]:

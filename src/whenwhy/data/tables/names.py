@@ -36,8 +36,10 @@ CHANNEL_PREFIXES = _set("sensor channel ch chan dim signal axis lead")
 
 _TIME_UNITS = _set("s ms us ns sec secs seconds min minutes h hours utc local")
 _KEYS = LABELS | TIMES | {"target"}
+_OTHER_ROLES = CHANNELS | VALUES | LIKELY_LABELS
+_MOST_REMEMBERED = 2**15
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*|\d+")
-_WITH_UNIT = re.compile(r"(.*\S)\s*[(\[]([^()\[\]]+)[)\]]")
+_WITH_UNIT = re.compile(r"(.*\S)\s*+[(\[]([^()\[\]]+)[)\]]")
 
 
 def split_unit(name: str) -> tuple[str, str]:
@@ -46,18 +48,19 @@ def split_unit(name: str) -> tuple[str, str]:
     return (match[1], match[2]) if match and not match[2].isdecimal() else (name, "")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=_MOST_REMEMBERED)
 def words(name: str) -> tuple[str, ...]:
     """`"RecordID"` and `"record id"` both give `("record", "id")`."""
     return tuple(word.casefold() for word in _WORD.findall(split_unit(name)[0])) or ("",)
 
 
+@lru_cache(maxsize=_MOST_REMEMBERED)
 def key(name: str) -> str:
     return "".join(words(name))
 
 
 def names_an_id(name: str) -> bool:
-    if key(name) in TIMES:
+    if _is_numbered(name) or key(name) in TIMES:
         return False
     stem = re.sub(r"(id|no|nr|num|number|name)$", "", key(name))
     is_compound = stem != key(name) and stem in IDS | LIKELY_IDS
@@ -75,7 +78,7 @@ def hints_at_time(name: str) -> bool:
 
 
 def names_a_label(name: str) -> bool:
-    return not LABELS.isdisjoint([key(name), *words(name)]) and not name[-1:].isdecimal()
+    return not _is_numbered(name) and not LABELS.isdisjoint([key(name), *words(name)])
 
 
 def names_a_key(name: str) -> bool:
@@ -83,9 +86,11 @@ def names_a_key(name: str) -> bool:
 
 
 def names_a_role(name: str) -> bool:
-    return names_a_key(name) or any(
-        key(name) in names for names in (CHANNELS, VALUES, LIKELY_LABELS)
-    )
+    return not _is_numbered(name) and (names_a_key(name) or key(name) in _OTHER_ROLES)
+
+
+def _is_numbered(name: str) -> bool:
+    return name[-1:].isdecimal()
 
 
 def is_unnamed(name: str) -> bool:

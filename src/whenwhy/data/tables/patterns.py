@@ -24,6 +24,8 @@ class Patterns:
 
     @cached_property
     def _head(self) -> Table:
+        if len(self._whole) <= _ROWS_SEEN:
+            return self._whole
         columns = {name: column[:_ROWS_SEEN] for name, column in self._whole.columns.items()}
         return replace(self._whole, columns=columns, notes=[])
 

@@ -10,7 +10,7 @@ from whenwhy.data.dataset import Dataset
 from whenwhy.data.filling import without_padding
 from whenwhy.data.options import ReadOptions
 from whenwhy.data.tables.headless import headless_roles, holds_a_case_a_row, is_named_as_ucr
-from whenwhy.data.tables.keys import read_labels
+from whenwhy.data.tables.keys import read_labels, read_static
 from whenwhy.data.tables.long import Steps, read_long, without_id_rows
 from whenwhy.data.tables.recognition import find_roles
 from whenwhy.data.tables.roles import Roles
@@ -61,7 +61,8 @@ def arrange(table: Table, roles: Roles, options: ReadOptions) -> tuple[Dataset, 
                 raise _changing_label(table, roles, int(np.argmax(changes)))
             y, step_labels = None, _by_step(labels, steps)
     targets = roles.label if table.has_header else []
-    data = data.but(y=y, targets=targets, layout=roles.in_words(), notes=table.notes)
+    inputs = {name: read_static(table, name, cases) for name in roles.static}
+    data = data.but(y=y, inputs=inputs, targets=targets, layout=roles.in_words(), notes=table.notes)
     if step_labels is None and (steps is None or _is_padded(data)):
         data = without_padding(data)
     return data, step_labels

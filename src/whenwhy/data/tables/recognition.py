@@ -21,6 +21,7 @@ def find_roles(table: Table, options: ReadOptions) -> Roles:
     search = Search(table, options)
     roles = search.roles
     search.take_given("ignore")
+    roles.static = search.take_given("static")
     roles.id, roles.time, roles.channel, roles.values = map(
         search.take_given, ("id", "time", "channel", "value")
     )

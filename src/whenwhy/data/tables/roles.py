@@ -27,6 +27,7 @@ class Roles:
     time: list[str] = field(default_factory=list)
     channel: list[str] = field(default_factory=list)
     label: list[str] = field(default_factory=list)
+    static: list[str] = field(default_factory=list)
     unit: list[str] = field(default_factory=list)
     row_number: list[str] = field(default_factory=list)
     values: list[str] = field(default_factory=list)
@@ -35,7 +36,11 @@ class Roles:
     def in_words(self) -> str:
         parts = {"ids": self.id, "times": self.time, "channel names": self.channel}
         parts |= {"values": self.values if self.channel else [], "units": self.unit}
-        parts |= {"labels": self.label, "row numbers": self.row_number}
+        parts |= {
+            "labels": self.label,
+            "static features": self.static,
+            "row numbers": self.row_number,
+        }
         said = [f"{role} in {quoted(columns)}" for role, columns in parts.items() if columns]
         if self.steps:
             said.append(f"steps in {self.steps.names[0]!r} to {self.steps.names[-1]!r}")

@@ -1,21 +1,25 @@
 """From a file, a folder or a DataFrame to a `Table`."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from whenwhy.data.errors import errors_begin
+from whenwhy.data.formats.arff import Arff, unquoted
 from whenwhy.data.limits import check_size
+from whenwhy.data.options import PARQUET
 from whenwhy.data.tables.delimited import read_delimited
 from whenwhy.data.tables.excel import read_excel
+from whenwhy.data.tables.frames import from_frame
 from whenwhy.data.tables.names import key
-from whenwhy.data.tables.table import Column, Table
-from whenwhy.data.tables.typed import from_frame, read_parquet
+from whenwhy.data.tables.parquet import ParquetRows
+from whenwhy.data.tables.table import Column, Table, named, text_column
 from whenwhy.errors import WhenwhyError, listed
 
-PARQUET = (".parquet", ".pq")
 EXCEL = (".xlsx", ".xlsm")
 TEXT = (".csv", ".tsv", ".txt", ".tab", ".dat", ".data", ".psv", "")
 FILE, FOLDER = "file name", "folder name"
@@ -29,7 +33,9 @@ def open_table(source: Path | pd.DataFrame | pd.Series, sheet: str | None = None
         return from_frame(source)
     suffix = source.suffix.casefold()
     if suffix in PARQUET:
-        return read_parquet(source)
+        return ParquetRows(source).whole()
+    if suffix == ".arff":
+        return _from_arff(Arff(source))
     if suffix in EXCEL:
         return read_excel(source, sheet)
     if suffix not in TEXT:
@@ -38,6 +44,16 @@ def open_table(source: Path | pd.DataFrame | pd.Series, sheet: str | None = None
             "files. Unpack it, or save it as one of them."
         )
     return read_delimited(source)
+
+
+def _from_arff(file: Arff) -> Table:
+    rows = dict(file.rows())
+    lines, names = list(rows), [attribute.name for attribute in file.attributes]
+    columns = [
+        text_column(None if row[c] == "?" else unquoted(row[c]) for row in rows.values())
+        for c in range(len(names))
+    ]
+    return Table(named(names, columns), lambda row: f"line {lines[row]}", notes=file.notes)
 
 
 def labels_file_in(folder: Path) -> Path | None:
@@ -61,7 +77,8 @@ def open_folder(folder: Path, sheet: str | None, skip: Path | None) -> Table:
         raise WhenwhyError("its sub-folders are splits, not classes. Open each on its own.")
     tables, size = [], 0
     for place in places:
-        tables.append(_open_member(folder, place, sheet))
+        with errors_begin(f"in {place},"):
+            tables.append(open_table(folder / place, sheet))
         size += sum(column.nbytes for column in tables[-1].columns.values())
         check_size(size, "its files unpack to over")
     columns = _joined(tables, places)
@@ -76,13 +93,10 @@ def open_folder(folder: Path, sheet: str | None, skip: Path | None) -> Table:
         file = owner[row]
         return f"{tables[file].locate(row - int(np.searchsorted(owner, file)))} of {places[file]}"
 
-    first = tables[0]
     notes = [
         f"{place}: {note}" for place, t in zip(places, tables, strict=True) for note in t.notes
     ]
-    return Table(
-        columns, locate, first.has_header, first.units, None, first.may_group_with_points, notes
-    )
+    return replace(tables[0], columns=columns, locate=locate, notes=notes)
 
 
 def _tables_in(folder: Path, pattern: str) -> list[Path]:
@@ -100,13 +114,6 @@ def _tables_in(folder: Path, pattern: str) -> list[Path]:
         return path.is_file() and not is_hidden and path.suffix.casefold() in TEXT + EXCEL + PARQUET
 
     return sorted(filter(is_table, folder.glob(pattern)), key=natural)
-
-
-def _open_member(folder: Path, place: Path, sheet: str | None) -> Table:
-    try:
-        return open_table(folder / place, sheet)
-    except WhenwhyError as error:
-        raise WhenwhyError(f"in {place}, {error}") from error.__cause__
 
 
 def _joined(tables: list[Table], places: list[Path]) -> dict[str, Column]:

@@ -5,10 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
 from whenwhy.data.tables.cells import kind_of
-from whenwhy.data.tables.table import Table
+from whenwhy.data.tables.table import Table, text_column
 from whenwhy.data.tables.times import read_times
 
 _NUMBERED = re.compile(r"(.*?)((?:^-)?\d+(?:[.,]\d+)?(?:[eE][-+]\d+)?)(\D{0,4})")
@@ -31,7 +30,7 @@ class StepColumns:
 def find_step_columns(names: list[str], dates: str | None) -> StepColumns | None:
     dated = [name for name in names if kind_of(name) in ("date", "clock")]
     if len(dated) > 1:
-        header = Table({"header": pa.chunked_array([dated])}, lambda _: "the header")
+        header = Table({"header": text_column(dated)}, lambda _: "the header")
         times = read_times(header, ["header"], dates).values
         return StepColumns({"": [dated[i] for i in np.argsort(times)]}, np.sort(times), True)
     numbered: dict[tuple[str, str], dict[float, str]] = defaultdict(dict)
@@ -43,11 +42,10 @@ def find_step_columns(names: list[str], dates: str | None) -> StepColumns | None
     is_run = bool(np.all(np.diff(steps) == 1))
     if len(steps) < (2 if is_run else 3):  # PM2.5 and PM10 are no steps
         return None
-    groups = {
-        prefix.strip(" _-.([") + suffix.strip(" )]") * (len(numbered) > 1 and not prefix): [
-            group[step] for step in steps
-        ]
-        for (prefix, suffix), group in numbered.items()
-        if sorted(group) == steps
-    }
+    alike = {around: group for around, group in numbered.items() if sorted(group) == steps}
+    suffixes_differ = len({suffix for _, suffix in alike}) > 1  # as in t0_x, t0_y; unlike 400nm
+    groups = {}
+    for (prefix, suffix), group in alike.items():
+        channel = prefix.strip(" _-.([") + (suffix.strip(" )]") if suffixes_differ else "")
+        groups[channel] = [group[step] for step in steps]
     return StepColumns(groups, None if is_run and steps[0] in (0, 1) else np.array(steps))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
@@ -24,7 +24,8 @@ _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum:?|average:?", re.IGNORECASE)
 
 @dataclass(eq=False)
 class Table:
-    """
+    """Columns of one length, and what is known of how they were written.
+
     Attributes:
         locate: where a row is in the source, such as "line 12".
         decimal: the decimal mark, or else how far it was looked for.
@@ -55,6 +56,8 @@ class Table:
 
     def find(self, name: str) -> str:
         """The column that the user means, who may leave out its unit."""
+        if name in self.columns:
+            return name
         bare = [other for other in self.columns if split_unit(other)[0] == name]
         return bare[0] if len(bare) == 1 else find_name(name, self.names, "column")
 
@@ -94,6 +97,10 @@ class Table:
 
 def is_text(column: pa.Array | Column) -> bool:
     return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+
+
+def text_column(cells: Iterable[str | None]) -> Column:
+    return pa.chunked_array([list(cells)], pa.string())
 
 
 def named(names: Sequence[str], columns: Sequence[Column]) -> dict[str, Column]:
