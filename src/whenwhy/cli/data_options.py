@@ -88,6 +88,13 @@ class DataOptions:
     upcoming: Annotated[
         bool, Option("--upcoming", help="Explain the forecast from the file's last value.")
     ] = False
+    rename: Annotated[
+        str | None, _option("OLD=NEW", "Names for classes and channels, with commas: 1=normal.")
+    ] = None
+    units: Annotated[
+        str | None, _option("UNITS", "One for all channels, such as mV; or CHANNEL=UNIT,...")
+    ] = None
+    step: Annotated[str | None, _option("TIME", "How long a step lasts, such as 8ms.")] = None
     # Commands apply it after holding out, since corrected labels would change which cases are held.
     feedback: Annotated[
         Path | None, _option("FILE", "What people said in `whenwhy serve`: labels and marks.")
@@ -102,9 +109,13 @@ class DataOptions:
         options = {k: v for k, v in vars(self).items() if k not in _NOT_OF_LOAD and v is not None}
         if testing and self.upcoming:
             options["upcoming"] = True
-        for name in ("id", "time", "channels", "ignore", "static", "known"):
+        for name in ("id", "time", "channels", "ignore", "static", "known", "units"):
             if "," in options.get(name, ""):
                 options[name] = items([options[name]])
+        if self.rename is not None:
+            options["rename"] = _pairs("--rename", self.rename)
+        if self.units is not None and "=" in self.units:
+            options["units"] = _pairs("--units", self.units)
         if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", self.fill or ""):
             options["fill"] = float(options["fill"])
         if testing and self.test_labels:
@@ -153,6 +164,13 @@ class DataOptions:
         unfilled = options | {"fill": None, "split": split if has_both_splits(path) else None}
         data = read(path, ReadOptions.of(**unfilled))
         return data.but(notes=[as_flags(note) for note in data.notes])
+
+
+def _pairs(flag: str, text: str) -> dict[str, str]:
+    pairs = [[side.strip() for side in item.split("=")] for item in items([text])]
+    if not all(len(pair) == 2 and all(pair) for pair in pairs):
+        raise WhenwhyError(f"{flag} takes pairs with commas, as in a=b,c=d, not {text!r}.")
+    return dict(pairs)
 
 
 _NOT_OF_LOAD = ("train", "test", "test_from", "test_labels", "feedback", "upcoming")

@@ -30,24 +30,26 @@ def _overview(data: "Dataset") -> str:
 
 def _times(data: "Dataset") -> str:
     import numpy as np
-    import pandas as pd
+
+    from whenwhy.data.timeline import clock, in_one_unit, is_dated
 
     if data.times is None:
         return "none, so steps are counted from 0"
-    first, last = min(t[0] for t in data.times), max(t[-1] for t in data.times)
-    gaps = np.concatenate([np.diff(times) for times in data.times])
-
-    def shown(value: np.generic) -> str:
-        if value.dtype.kind in "Mm":
-            return str(pd.Series([value])[0]).removeprefix("0 days ").removesuffix(" 00:00:00")
-        return f"{value:.12g}"
-
-    text = f"{shown(first)} to {shown(last)}"
-    if not len(gaps):
+    ends = np.array([min(t[0] for t in data.times), max(t[-1] for t in data.times)])
+    text = f"{clock(ends, 0)} to {clock(ends, 1)} {data.time_unit}".strip()
+    if not len(gaps := np.concatenate([np.diff(times) for times in data.times])):
         return text
-    if gaps.max() / gaps.min() < 1.001:
-        return f"{text}, {shown(gaps.min())} apart"
-    return f"{text}, from {shown(gaps.min())} to {shown(gaps.max())} apart"
+
+    def shown(gap: np.generic) -> str:
+        if not is_dated(ends):
+            return f"{gap:.12g} {data.time_unit}".strip()
+        (span,), unit = in_one_unit([np.array([0, gap], gaps.dtype)])
+        return "1 day" if (span[1], unit) == (1, "days") else f"{span[1]:.6g} {unit}"
+
+    least, most = gaps.min(), gaps.max()
+    if most - least <= least / 1000:
+        return f"{text}, {shown(least)} apart"
+    return f"{text}, from {shown(least)} to {shown(most)} apart"
 
 
 def _targets(data: "Dataset") -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from whenwhy.data.labels import Task, distinct_labels, guess_task
 from whenwhy.data.marks import Mark
 from whenwhy.data.series import Cases, as_cases, each_case, lengths_of, take
-from whenwhy.data.timeline import clock, is_dated
+from whenwhy.data.timeline import clock, in_one_unit
 from whenwhy.errors import WhenwhyError, check_choice, listed
 from whenwhy.storage import Storable
 
@@ -34,6 +34,7 @@ class Dataset(Storable):
         ids: what each case is called; by default its position, counted from 0.
         channels, units: one name and one unit for each channel.
         times: each case's time points, or None. One array given for all cases is shared.
+        time_unit: of times that are numbers, such as "ms". Durations bring their own.
         marks: for each case, the stretches that people flagged; or None.
         inputs: what else the model takes, such as static features: arrays by name, with a row
             for each case; or None.
@@ -54,6 +55,7 @@ class Dataset(Storable):
     channels: tuple[str, ...]
     units: tuple[str, ...]
     times: list[np.ndarray] | None
+    time_unit: str
     marks: list[list[Mark]] | None
     inputs: dict[str, np.ndarray] | None
     task: Task | None
@@ -76,6 +78,7 @@ class Dataset(Storable):
         channels: Sequence[str] | None = None,
         units: Sequence[str] | None = None,
         times: Any = None,
+        time_unit: str = "",
         marks: Sequence[Sequence[Mark]] | None = None,
         inputs: Mapping[str, Any] | None = None,
         task: Task | None = None,
@@ -98,13 +101,18 @@ class Dataset(Storable):
             channels = (
                 ["signal"] if n_channels == 1 else [f"channel {c}" for c in range(n_channels)]
             )
+        if times is not None:
+            times = _times(times, lengths_of(X))
+            if times[0].dtype.kind == "m":
+                times, time_unit = in_one_unit(times)
         vars(self).update(
             X=X,
             y=y,
             ids=_one_each("ids", np.arange(len(X)) if ids is None else ids, len(X), "cases"),
             channels=_names("channels", channels, n_channels),
             units=_names("units", [""] * n_channels if units is None else units, n_channels),
-            times=None if times is None else _times(times, lengths_of(X)),
+            times=times,
+            time_unit="" if times is None else str(time_unit),
             marks=None if marks is None else _marks(marks, X),
             inputs=None if inputs is None else _inputs(inputs, len(X)),
             task=task,
@@ -309,19 +317,16 @@ def _times(times: Any, lengths: np.ndarray) -> list[np.ndarray]:
     if all(map(is_, times, repeat(times[0]))):
         return [_time_points(times[0])] * len(lengths)
     points = list(map(_time_points, times))
-    if len(set(map(is_dated, points))) > 1:
-        raise WhenwhyError("some cases have dates as times, and others numbers. Use one kind.")
+    if len({own.dtype.kind if own.dtype.kind in "Mm" else "" for own in points}) > 1:
+        raise WhenwhyError("times mixes dates, durations and numbers. Use one kind for all cases.")
     return points
 
 
 def _time_points(times: Any) -> np.ndarray:
-    """Numbers or dates. Durations become seconds, as they do in a table."""
     points = np.asarray(times)
     try:
         if points.ndim != 1:
             raise ValueError(f"those of a case have shape {points.shape}")
-        if points.dtype.kind == "m":
-            return points / np.timedelta64(1, "s")
-        return points if points.dtype.kind in "iufM" else points.astype("datetime64")
+        return points if points.dtype.kind in "iufMm" else points.astype("datetime64")
     except (TypeError, ValueError) as error:
         raise WhenwhyError(f"times must be numbers or dates ({error}).") from error

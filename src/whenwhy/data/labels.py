@@ -38,7 +38,8 @@ def class_indices(labels: Iterable[Any], classes: np.ndarray, what: str) -> np.n
     found = {label: find_label(label, classes) for label in dict.fromkeys(labels)}
     if missing := [repr(str(label)) for label, index in found.items() if index is None]:
         raise WhenwhyError(
-            f"{what} {listed(missing, 5)} is not among the model's classes: {listed(classes)}. "
+            f"{what} {listed(missing, 5)} {'is' if len(missing) == 1 else 'are'} not among the "
+            f"model's classes: {listed(classes)}. "
             "Use one of those, or name the model's outputs in order with "
             "ww.wrap(model, classes=[...]) (--classes on the command line)."
         )

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from whenwhy.data import naming
 from whenwhy.data.channels import with_channels
 from whenwhy.data.dataset import Dataset
 from whenwhy.data.errors import errors_begin
@@ -65,6 +66,10 @@ def load(source: Any, *, split: str | None = None, **options: Any) -> Dataset:
         known: inputs whose future is known: channels, or "hour", "weekday", "day" and "month".
         upcoming: only the window that ends at each recording's last value, with no target yet.
         fill: how to fill missing values: "linear", "previous", "mean" or a number.
+        rename: new names for classes and channels, such as `{-1: "abnormal", "signal": "ECG"}`.
+            The other options go by the names in the file.
+        units: one for all channels, such as "mV"; a list; or a dict by channel.
+        step: how long a step lasts, such as "8ms", for data without dates.
         feedback: a file that `whenwhy serve` wrote, whose marks and corrected labels are applied.
     """
     data = read(source, ReadOptions.of(split=split, **options))
@@ -190,10 +195,18 @@ def finish(
         data = without_padding(data, options.padding)
     if options.missing is not None:
         data = with_missing(data, options.missing)
+    if options.units is not None:
+        data = naming.with_units(data, options.units)
+    if options.step is not None:
+        data = naming.with_step(data, options.step)
+    if options.rename:
+        data, options = naming.with_channels_renamed(data, options)
     if options.window is not None:
         data = cut_windows(data, options, step_labels)
     if options.fill is not None:
         data = fill_missing(data, options.fill)
     if options.task is not None:
         data = data.but(task=options.task)
+    if options.rename:
+        data = naming.with_classes_renamed(data, options.rename)
     return data if options.feedback is None else with_feedback(data, options.feedback)

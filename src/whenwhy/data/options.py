@@ -1,6 +1,6 @@
 """`ReadOptions`: what the user says about a source, where the source leaves a doubt."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal, get_args
@@ -59,6 +59,9 @@ class ReadOptions:
     known: Names = None
     upcoming: bool | None = None
     fill: str | float | None = None
+    rename: Any = None
+    units: Any = None
+    step: str | None = None
     feedback: PathLike | None = None
 
     @classmethod
@@ -80,6 +83,10 @@ class ReadOptions:
         for name in self.given("missing", "padding"):
             if not isinstance(getattr(self, name), Real):
                 raise WhenwhyError(f"{name}= must be a number, not {getattr(self, name)!r}.")
+        if not isinstance(self.rename, Mapping | None):
+            raise WhenwhyError("rename= must give each old name its new one, as in {1: 'normal'}.")
+        if not isinstance(self.units, Mapping | Sequence | None):
+            raise WhenwhyError("units= must be one unit, a list, or a dict by channel.")
         for name in self.given("window", "stride", "horizon"):
             check_count(name, getattr(self, name))
         if self.window is None and (others := self.given("stride", *_FORECASTING)):

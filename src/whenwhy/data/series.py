@@ -113,7 +113,9 @@ def channel_moments(X: Cases) -> tuple[np.ndarray, np.ndarray]:
     values = np.concatenate(list(X), axis=1)
     mean = mean_of_present(values, axis=1)[:, None]
     variance = mean_of_present(np.square(values - mean.astype(values.dtype)), axis=1)
-    return np.nan_to_num(mean), np.sqrt(np.nan_to_num(variance))[:, None]
+    mean, deviation = np.nan_to_num(mean), np.sqrt(np.nan_to_num(variance))[:, None]
+    # The mean of a constant is rounded too, and what that leaves is no variation.
+    return mean, np.where(deviation > 1e-12 * np.abs(mean), deviation, 0)
 
 
 def mean_of_present(values: np.ndarray, axis: int) -> np.ndarray:

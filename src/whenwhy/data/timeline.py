@@ -7,6 +7,8 @@ import numpy as np
 from whenwhy.errors import WhenwhyError
 
 CALENDAR = {"hour": "hour", "weekday": "dayofweek", "day": "day", "month": "month"}
+_CODES: dict[str, Any] = {"days": "D", "h": "h", "min": "m", "s": "s", "ms": "ms", "µs": "us"}
+_UNITS = {name: np.timedelta64(1, code) for name, code in _CODES.items()}
 # Months, and days under daylight saving, vary a step by less than this.
 _UNEVEN = 1.5
 
@@ -22,6 +24,13 @@ def clock(times: np.ndarray, step: int) -> str:
     exact = (u for u in ("D", "m", "s", "ms", "us") if np.all(times.astype(f"M8[{u}]") == times))
     unit: Any = next(exact, "ns")
     return str(np.datetime_as_string(times[step], unit=unit)).replace("T", " ")
+
+
+def in_one_unit(durations: list[np.ndarray]) -> tuple[list[np.ndarray], str]:
+    """As numbers, in the largest unit of which the first series' longest step holds one."""
+    step = np.diff(durations[0]).max(initial=np.timedelta64(0, "s"))
+    name = next((name for name, unit in _UNITS.items() if step >= unit), "s")
+    return [own / _UNITS[name] for own in durations], name
 
 
 def jumps(recordings: list[np.ndarray]) -> list[tuple[int, int]]:

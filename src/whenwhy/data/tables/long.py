@@ -15,6 +15,7 @@ from whenwhy.data.tables.numbers import numbers
 from whenwhy.data.tables.roles import Roles, quoted
 from whenwhy.data.tables.table import Table
 from whenwhy.data.tables.times import Times, read_times
+from whenwhy.data.timeline import is_dated
 from whenwhy.errors import WhenwhyError
 
 # A log of readings holds the odd repeat. More than this suggests a key column that was missed.
@@ -56,10 +57,12 @@ def read_long(
     if options.missing is not None:  # before any mean is taken
         values[values == options.missing] = np.nan
     series = cases if channels is None else cases.astype(np.int64) * len(names) + channels
+    time_unit = ""
     if roles.time:
         times, every = read_times(table, roles.time, options.dates), options.every
         steps = _steps(cases, times.values) if every is None else _grid(cases, times, every)
         _check_order(table, roles.time[0], times, cases, series)
+        time_unit = "" if is_dated(times.values) else times.unit or table.unit(roles.time[0])
     elif options.every is not None:
         raise WhenwhyError("every= needs a column of times. Name it with time=.")
     else:
@@ -81,6 +84,7 @@ def read_long(
         channels=names,
         units=units,
         times=steps.times_by_case(),
+        time_unit=time_unit,
     )
     return data, cases, steps
 
@@ -103,7 +107,7 @@ def _channels(table: Table, roles: Roles) -> tuple[np.ndarray | None, list[str],
         names = [str(key) for key in keys]
         return channels, names, _units_by_row(table, roles.unit, channels, names)
     names = [split_unit(column)[0] for column in roles.values]
-    units = [table.units.get(column) or split_unit(column)[1] for column in roles.values]
+    units = list(map(table.unit, roles.values))
     return None, names if len(set(names)) == len(names) else roles.values, units
 
 

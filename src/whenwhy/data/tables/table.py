@@ -61,6 +61,9 @@ class Table:
         bare = [other for other in self.columns if split_unit(other)[0] == name]
         return bare[0] if len(bare) == 1 else find_name(name, self.names, "column")
 
+    def unit(self, name: str) -> str:
+        return self.units.get(name) or split_unit(name)[1]
+
     def kind(self, name: str) -> Kind:
         if name not in self._kinds:
             self._kinds[name] = _kind(self.columns[name])

@@ -14,6 +14,7 @@ from whenwhy.data.tables import names
 from whenwhy.data.tables.cells import CLOCK, kind_of
 from whenwhy.data.tables.numbers import numbers
 from whenwhy.data.tables.table import Table
+from whenwhy.data.timeline import is_dated
 from whenwhy.errors import WhenwhyError, gist, listed
 
 _DAY_AND_MONTH = r"^(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d)(?!\d),?(.*)$"
@@ -29,27 +30,31 @@ class Times:
     values: np.ndarray
     tick: int | None = None
 
+    @property
+    def unit(self) -> str:
+        return {None: "", 1: "s", 60: "min"}[self.tick]
+
     def on_grid(self, every: str | float) -> tuple[np.ndarray, Any]:
         """Each time rounded down to a multiple of `every`, and that spacing in the times' terms."""
         step = self._spacing(every)
-        if self.values.dtype.kind == "M":
+        if is_dated(self.values):
             zero = np.datetime64(0, "s")
             return zero + (self.values - zero) // step * step, step
         return np.floor(self.values / step + 1e-9) * step, step
 
     def _spacing(self, every: str | float) -> Any:
-        is_dated = self.values.dtype.kind == "M"
+        dated = is_dated(self.values)
         try:
             if re.fullmatch(r"[-\d.e]+", str(every)):
-                step: Any = None if is_dated else float(every)
-            elif is_dated:
+                step: Any = None if dated else float(every)
+            elif dated:
                 step = pd.Timedelta(every).to_timedelta64()
             else:
                 step = self.tick and pd.Timedelta(every).total_seconds() / self.tick
         except ValueError:
             step = None
         if step is None or not step > 0 * step:
-            wanted = 'a duration such as "15min"' if is_dated or self.tick else "a positive number"
+            wanted = 'a duration such as "15min"' if dated or self.tick else "a positive number"
             raise WhenwhyError(f"every= must be {wanted} for these times, not {every!r}.")
         return step
 
@@ -64,7 +69,7 @@ def read_times(table: Table, columns: list[str], dates: str | None) -> Times:
         return Times(_checked(table, columns[0], found.to_numpy(), "which is part of no real date"))
     day, clock = sorted(columns[:2], key=lambda name: table.kind(name) == "clock")
     days, clocks = _one_column(table, day, dates), _one_column(table, clock, None)
-    if len(columns) > 2 or days.values.dtype.kind != "M" or clocks.tick is None:
+    if len(columns) > 2 or not is_dated(days.values) or clocks.tick is None:
         raise WhenwhyError(
             f"{listed(columns)} do not make one time. For time=, name one column, a date and a "
             "clock, or year, month and day."
