@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from toys import bump_model, cnn, noise, planted
+from toys import assert_close, bump_logits, bump_model, cnn, noise, planted
 
 import whenwhy as ww
 from whenwhy.explanations.rule_tree import Leaf
@@ -37,6 +37,7 @@ def test_unequal_lengths_and_a_forecaster():
         for some in (X, X[4:5])
     )
     assert together["deletion", "interpolate"].passed
+    assert len(together.plot().axes) == len(together.curves) + 1 == 8
     for key in [("time_points", "swap"), "max_sensitivity", "model_randomisation"]:
         assert together[key].values[4] == pytest.approx(alone[key].values[0], abs=1e-3)
     assert alone["max_sensitivity"].passed is None and "needs 5 cases" in alone.describe()
@@ -50,6 +51,32 @@ def test_counterfactuals_beat_chance_and_unchanged_series_do_not():
         bump_model, DATA, replace(changed, series=DATA.X), background=BACKGROUND
     )
     assert unchanged["valid"].passed is False
+
+
+def test_counterfactuals_of_a_function_of_flat_series():
+    X, background = DATA.X[:5, 0], BACKGROUND.X[:, 0]
+
+    def model(X):
+        return bump_logits(X.reshape(len(X), 1, X.shape[1]))
+
+    changed = ww.explain(model, X, "counterfactual", background=background)
+    assert ww.evaluate(model, X, changed, background=background)["valid"].mean == 1
+
+
+def test_a_regressors_rules_are_set_against_their_answers_for_all_other_cases():
+    model = ww.wrap(lambda X: bump_logits(X)[:, 1], output="values")
+    rules = ww.explain(model, DATA.X, "event_rules", background=BACKGROUND.X, samples=0, rounds=1)
+    gaps = np.abs(rules.predict(DATA.X) - rules.prediction[:, None])
+    found = ww.evaluate(model, DATA.X, rules)["fidelity"]
+    assert_close(found.control, gaps.mean(axis=1))
+    assert_close(found.values, gaps.diagonal())
+
+
+def test_local_rules_are_scored_as_their_method_measured_them():
+    rules = ww.explain(bump_model, DATA[:2], "anchors", background=BACKGROUND)
+    found = ww.evaluate(bump_model, DATA[:2], rules)
+    assert found["precision"].values.tolist() == [rule.precision for rule in rules.factual]
+    assert found["coverage"].values.tolist() == [rule.coverage for rule in rules.factual]
 
 
 def test_rules_beat_chance_and_one_blind_rule_does_not():

@@ -11,7 +11,7 @@ from toys import cnn, linear, noise
 import whenwhy as ww
 from whenwhy.blackbox.network import Network
 from whenwhy.evaluation.randomisation import randomised
-from whenwhy.evaluation.similarity import rank_correlation
+from whenwhy.evaluation.similarity import correlations
 
 X = noise(8, 2, 100)
 WEIGHTS = noise(2, 100, seed=3)
@@ -23,10 +23,10 @@ def measure(explainer, name, **options):
 
 def test_rank_correlation_is_scipys_and_undefined_for_a_constant_map():
     first, second = noise(2, 30).round(), noise(2, 30, seed=1)
-    assert rank_correlation(first, second) == pytest.approx(
-        spearmanr(first.ravel(), second.ravel())[0]
-    )
-    assert np.isnan(rank_correlation(first, np.ones((1, 30))))
+    found = correlations([first, first[:1], first], [second, second, np.ones((1, 30))])
+    for own, coarse in zip(found, (first, first[[0, 0]]), strict=False):
+        assert own == pytest.approx(spearmanr(coarse.ravel(), second.ravel())[0])
+    assert np.isnan(found[2])
 
 
 def test_sensitivity_is_zero_for_a_linear_gradient_and_bounded_for_the_series_itself():

@@ -25,7 +25,7 @@ def test_a_networks_audit_is_whole_repeatable_and_saved(tmp_path):
     again = ww.read(found.save(tmp_path / "audit.ww"))
     assert again.describe() == found.describe()
     assert again.to_frame().equals(found.to_frame())
-    assert len(again.plot().axes) == 7
+    assert len(again.plot().axes) == 8
     alone = ww.audit(trained_fcn(), TEST, background=TRAIN, cases=4, parts="saliency")
     assert list(alone.parts) == ["saliency"]
     assert alone.to_frame("saliency").equals(found.to_frame("saliency"))
@@ -117,6 +117,21 @@ def test_a_label_only_model_of_several_channels_and_lengths():
     assert (table["sensitivity"] > 0).tolist() == (table["importance"] > 0).tolist() == [0, 0, 1]
     assert 0.7 < row(found["stability"], corruption="dead channel")["agreement"] < 1
     assert found["saliency"].rows[-1]["flipped"] == 0
+
+
+def test_a_single_channel_is_examined_by_fifths():
+    part = ww.audit(bump_model, TEST, background=TRAIN, parts="sensitivity")["sensitivity"]
+    assert [own["sensitivity"] > 1e-9 for own in part.rows] == [False, False, True, False, False]
+    assert "depends most on the middle fifth" in part.describe()
+
+
+def test_channels_in_another_order_than_in_training_are_refused():
+    train = planted(channels=2).but(channels=["a", "b"])
+    model, swapped = ww.models.MLP(width=4, epochs=1), train.but(channels=["b", "a"])
+    with pytest.raises(ww.WhenwhyError, match="in the order a, b"):
+        ww.trust.LeaveOut(model, "a").fit(train).predict(swapped)
+    with pytest.raises(ww.WhenwhyError, match="in the order a, b"):
+        ww.audit(model.fit(train), swapped)
 
 
 def test_a_forecaster_is_audited_whole_or_at_one_output():

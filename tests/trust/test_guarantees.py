@@ -1,11 +1,13 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.ndimage import gaussian_filter1d
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import cross_val_score
-from toys import bump_model, noise, planted, trained_fcn
+from toys import bump_logits, bump_model, noise, planted, trained_fcn
 
 import whenwhy as ww
 from whenwhy.trust import Abstaining, Conformal
@@ -149,3 +151,46 @@ def test_misuse_is_refused():
     ]:
         with pytest.raises(ww.WhenwhyError, match=words):
             call()
+
+
+def windows(recording):
+    return ww.load(pd.DataFrame({"load": recording}), window=24, forecast="load")
+
+
+LAST_VALUE = ww.wrap(lambda X: X[:, 0, -1], output="values")
+
+
+def test_overlapping_windows_are_halved_along_time():
+    recording = gaussian_filter1d(noise(2000), 4)
+    careful = Abstaining(LAST_VALUE, 0.1).fit(windows(recording[:600]))
+    assert careful.decide(windows(recording[600:]))["abstains"].mean() < 0.16
+
+
+def test_the_audit_tests_windows_on_later_ones_and_so_finds_drift():
+    parts = ["abstention", "conformal"]
+    steady, growing = (
+        ww.audit(LAST_VALUE, windows(x[200:]), background=windows(x[:200]), parts=parts)
+        for x in (noise(900), noise(900) * np.exp(np.linspace(0, 4, 900)))
+    )
+    assert steady["conformal"].figures["coverage"] > 0.85 and not steady.cautions
+    assert growing["conformal"].figures["coverage"] < 0.5
+    assert growing["abstention"].figures["refused"] > 0.5
+    assert ["drifts" in caution for caution in growing.cautions] == [True, True]
+
+
+@pytest.mark.parametrize("kind", [Abstaining, Conformal])
+def test_a_wrapper_is_saved_with_our_model_and_knows_any_other_again(kind, tmp_path):
+    held, new = planted(60, seed=1), np.concatenate([planted(seed=2).X, 4 * noise(5, 1, 48)])
+
+    def said(wrapper):
+        if kind is Conformal:
+            return wrapper.predict_set(new).tolist()
+        return wrapper.decide(new).to_numpy().tolist()
+
+    for model, again in [(trained_fcn(), None), (bump_model, bump_logits)]:
+        wrapper = kind(model, alpha=0.2).fit(held, background=planted())
+        path = wrapper.save(tmp_path / "wrapper.ww")
+        assert said(ww.read(path, model=again)) == said(wrapper)
+    for model, words in [(None, "as model="), (lambda X: 2 * bump_logits(X), "other answers")]:
+        with pytest.raises(ww.WhenwhyError, match=words):
+            ww.read(path, model=model)

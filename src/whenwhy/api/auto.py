@@ -182,4 +182,4 @@ def _reason(tried: list[tuple[Candidate, np.ndarray]]) -> str:
         return f"{text}."
     second, its = others[0]
     lead = "" if is_clearly_positive(scores[: len(its)] - its) else ", which is within noise"
-    return f"{text}, and {second.words()} {number(its.mean(), 1)}{lead}."
+    return f"{text}. The runner-up, {second.words()}, scored {number(its.mean(), 1)}{lead}."

@@ -47,7 +47,7 @@ def candidates(context: Context, examples: Dataset, baseline: Any) -> list[Candi
     if is_free:
         found += [_shapley(shape, filler, _COARSE) for filler in ("background", "interpolate")]
     fills_gaps = isinstance(baseline, str) and FILLERS[baseline].from_mask
-    if not fills_gaps and _has_gradients(context, examples):
+    if not fills_gaps and context.has_gradients(examples):
         found.insert(0, _gradients(baseline))
         found += [_gradients("background")] if is_free else []
         found += [Candidate("cam", {}, 2)] if is_free and examples.n_channels == 1 else []
@@ -55,16 +55,6 @@ def candidates(context: Context, examples: Dataset, baseline: Any) -> list[Candi
         found.append(Candidate("intrinsic", {}, 2))
     # On short series, the fine and the coarse form can be one and the same.
     return list({candidate.words(): candidate for candidate in found}.values())
-
-
-def _has_gradients(context: Context, examples: Dataset) -> bool:
-    network = context.box.network
-    if network is None or examples.first_with_gaps() is not None:
-        return False
-    from whenwhy.blackbox.gradients import is_differentiable
-
-    with network.further.of(examples):
-        return is_differentiable(network, examples.X[0])
 
 
 def _draws(baseline: Any) -> int:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -12,17 +11,17 @@ from whenwhy.api.registry import explainer_class
 from whenwhy.blackbox.fillers import FILLERS
 from whenwhy.context import Context
 from whenwhy.data.dataset import as_dataset
+from whenwhy.data.series import mean_of_present
 from whenwhy.errors import WhenwhyError, check_choice, check_count
-from whenwhy.evaluation.bench import Bench, Claims
-from whenwhy.evaluation.curves import DEFAULT_FILLER, default_fillers, faithfulness
-from whenwhy.evaluation.evaluate import checked_names, some_cases, targets_of
+from whenwhy.evaluation.bench import DEFAULT_FILLER, Bench, Claims
+from whenwhy.evaluation.curves import default_fillers, faithfulness
+from whenwhy.evaluation.evaluate import METRICS, checked_names, some_cases, targets_of
 from whenwhy.evaluation.findings import Inapplicable, Subject
-from whenwhy.evaluation.maps import METRICS
-from whenwhy.evaluation.similarity import correlations
+from whenwhy.evaluation.similarity import correlation, ranked
 from whenwhy.explainers.base import Explainer
 from whenwhy.explanations.attribution import Attribution
 from whenwhy.explanations.comparison import CHECKS, Comparison, Entry
-from whenwhy.explanations.measures import Measure, mean_of
+from whenwhy.explanations.measures import Measure
 from whenwhy.progress import progress_bar
 
 _FOR_NETWORKS = ["saliency", "gradient_input", "integrated_gradients", "deeplift", "grad_cam"]
@@ -155,7 +154,11 @@ def _checks(subject: Subject, metrics: list[str]) -> dict[str, Measure]:
 
 
 def _agreement(results: list[Attribution]) -> np.ndarray:
-    table = np.eye(len(results))
-    for i, j in combinations(range(len(results)), 2):
-        table[i, j] = table[j, i] = mean_of(correlations(results[i].values, results[j].values))
+    """The mean rank correlation between the maps of each pair of results."""
+    tables = []
+    for maps in zip(*(result.values for result in results), strict=True):
+        ranks = list(map(ranked, maps))
+        tables.append([[correlation(one, other) for other in ranks] for one in ranks])
+    table = mean_of_present(np.array(tables), axis=0)
+    np.fill_diagonal(table, 1)
     return table

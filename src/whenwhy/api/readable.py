@@ -3,6 +3,7 @@
 import pickle
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from whenwhy.data.dataset import Dataset, as_dataset
 from whenwhy.data.labels import class_indices
 from whenwhy.data.seen import is_among, remembered
 from whenwhy.errors import WhenwhyError
+from whenwhy.evaluation.truth import errors, truth_of
 from whenwhy.explanations.readable import Contender, ReadableModels
 from whenwhy.progress import progress_bar
 
@@ -93,46 +95,32 @@ def _contender(
     name: str, context: Context, test: Dataset, reference: np.ndarray | None, **figures: float
 ) -> tuple[Contender, np.ndarray]:
     """With its labels or values, which for the user's own model are the others' `reference`."""
-    assert test.y is not None
     start = time.perf_counter()
     outputs, predicted = context.box.predict(test)
     seconds, classes = time.perf_counter() - start, context.box.classes
+    truth = truth_of(context, test)
+    assert truth is not None
+    said, answers = (outputs, outputs) if classes is None else (predicted, classes[predicted])
+    reference = answers if reference is None else reference
     if classes is None:
-        answers, truth = outputs, test.y.reshape(len(test), -1)
-        if truth.shape != answers.shape:
-            raise WhenwhyError(
-                f"{name} predicts {answers.shape[1]} numbers, and X has {truth.shape[1]}."
-            )
-        losses, reference = (
-            np.abs(answers - truth).mean(axis=1),
-            answers if reference is None else reference,
-        )
         agreement = 1 - np.mean((answers - reference) ** 2) / (reference.var(axis=0).mean() or 1)
     else:
-        answers = classes[predicted]
-        losses = 1.0 * (predicted != context.true_classes(test))
-        theirs = predicted if reference is None else class_indices(reference, classes, "The label")
-        agreement = np.mean(predicted == theirs)
+        agreement = np.mean(said == class_indices(reference, classes, "The label"))
     figures |= {"agreement": float(agreement), "predict_seconds": seconds}
-    return Contender(name=name, losses=losses, **figures), answers
+    return Contender(name=name, losses=errors(said, truth), **figures), answers
 
 
 def _size(context: Context) -> float:
     """In kilobytes. A function's cannot be known, since it only refers to its model."""
     import cloudpickle
 
+    size = 0
     if (network := context.box.network) is not None:
-        return (
-            sum(weights.nbytes for weights in network.module.state_dict().values()) / 1000 or np.nan
-        )
-    try:
-        return (
-            len(cloudpickle.dumps(context.model)) / 1000
-            if hasattr(context.model, "fit")
-            else np.nan
-        )
-    except (TypeError, pickle.PicklingError):
-        return np.nan
+        size = sum(weights.nbytes for weights in network.module.state_dict().values())
+    elif hasattr(context.model, "fit"):
+        with suppress(TypeError, pickle.PicklingError):
+            size = len(cloudpickle.dumps(context.model))
+    return size / 1000 or np.nan
 
 
 def _parts(summary: Any) -> int:

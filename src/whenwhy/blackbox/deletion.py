@@ -9,8 +9,10 @@ FRACTIONS = np.linspace(0, 1, 21)
 
 def deletion_ranks(relevance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Each cell's turn, most relevant first. Ties go by lot, never by position."""
-    order = np.lexsort((rng.random(relevance.size), -relevance.ravel()))
-    return np.argsort(order).reshape(relevance.shape)
+    level = np.unique(-relevance.ravel(), return_inverse=True)[1]
+    ranks = np.empty(relevance.size, np.int32)
+    ranks[np.argsort(level + rng.random(relevance.size))] = np.arange(relevance.size)
+    return ranks.reshape(relevance.shape)
 
 
 def moved_at_random(cells: np.ndarray, rng: np.random.Generator, count: int) -> list[np.ndarray]:
@@ -34,7 +36,7 @@ def deletion_curves(game: Game, ranks: np.ndarray, fractions: np.ndarray = FRACT
     `fractions` run from 0 to 1.
     """
     cases, orders = ranks.shape[:2]
-    removed = np.round(fractions[1:-1] * ranks[0, 0].size)
+    removed = np.round(fractions[1:-1] * ranks[0, 0].size).astype(ranks.dtype)
 
     # Every second order runs backwards, so that each series is close to the one before.
     turns = np.tile(np.arange(len(removed)), (orders, 1))

@@ -9,13 +9,15 @@ import numpy as np
 
 from whenwhy.blackbox.deletion import deletion_ranks, moved_at_random
 from whenwhy.blackbox.fillers import Rng
+from whenwhy.blackbox.further import in_case_order
 from whenwhy.blackbox.game import Game
 from whenwhy.context import Context, Decisions
-from whenwhy.data.series import equal_length_groups, take
 from whenwhy.explanations.attribution import Attribution
 from whenwhy.explanations.result import CaseResult
 
 EITHER_WAY = 0
+# Among the fillers, the name of the baseline that explainers take by default.
+DEFAULT_FILLER = "baseline"
 
 _CELLS_AT_ONCE = 2**16
 
@@ -39,6 +41,12 @@ class Claims:
         return cls(relevance, np.full(len(result), EITHER_WAY) if is_vague else directions)
 
 
+def decided_as(context: Context, result: CaseResult) -> Decisions:
+    """For the cases, targets and rival that `result` explains."""
+    against = next((label for label in result.against if label is not None), None)
+    return context.decide(result.data, result.target.tolist(), against)
+
+
 class Bench:
     """Cases on which any number of maps can be tried. All share each filler's draw.
 
@@ -52,11 +60,8 @@ class Bench:
         self.context, self.decisions, self.seed = context, decisions, seed
         self.is_regression = context.box.classes is None
         self.score = score or ("value" if self.is_regression else "probability")
-        self._trials = [
-            Trial(self, alike[cases])
-            for alike in context.box.further.groups(decisions.data)
-            for cases in equal_length_groups(take(decisions.data.X, alike), _CELLS_AT_ONCE)
-        ]
+        batches = context.box.further.batches(decisions.data, _CELLS_AT_ONCE)
+        self._trials = [Trial(self, cases) for cases, _ in batches]
 
     @property
     def trials(self) -> Iterator["Trial"]:
@@ -65,20 +70,12 @@ class Bench:
             with self.context.box.further.of(trial.decisions.data):
                 yield trial
 
-    @classmethod
-    def like(
-        cls, context: Context, result: CaseResult, seed: int, score: str | None = None
-    ) -> Self:
-        """With the cases, targets and rival that `result` explains."""
-        against = next((label for label in result.against if label is not None), None)
-        return cls(
-            context, context.decide(result.data, result.target.tolist(), against), seed, score
-        )
-
     def each(self, measure: Callable[["Trial"], np.ndarray]) -> np.ndarray:
         """One row of `measure` for each case, in the cases' own order."""
-        order = np.argsort(np.concatenate([trial.cases for trial in self._trials]))
-        return np.concatenate([measure(trial) for trial in self.trials])[order]
+        return in_case_order([(trial.cases, measure(trial)) for trial in self.trials])
+
+    def rngs(self) -> list[Rng]:
+        return self.decisions.rngs(self.seed)
 
     @property
     def labels(self) -> np.ndarray | None:
@@ -92,7 +89,7 @@ class Trial:
 
     def __init__(self, bench: Bench, cases: np.ndarray) -> None:
         self.bench, self.cases, self.decisions = bench, cases, bench.decisions[cases]
-        self._filled: dict[str | None, Game] = {}
+        self._filled: dict[str, tuple[Game, np.ndarray]] = {}
 
     def rngs(self) -> list[Rng]:
         # Not the explainers' own stream, or a random filler would be the very draw they used.
@@ -104,11 +101,18 @@ class Trial:
         context, decided = self.bench.context, self.decisions
         return replace(context.game(decided), score=context.score(decided, self.bench.score))
 
-    def filled(self, filler: str | None) -> Game:
-        """None is the default baseline."""
+    def filled(self, filler: str = DEFAULT_FILLER) -> Game:
+        return self._fill(filler)[0]
+
+    def verdicts(self, filler: str) -> np.ndarray:
+        """The model's prediction for each series, once it is wholly filled."""
+        return self._fill(filler)[1]
+
+    def _fill(self, filler: str) -> tuple[Game, np.ndarray]:
         if filler not in self._filled:
+            baseline = None if filler == DEFAULT_FILLER else filler
             fill = self.bench.context.fill
-            self._filled[filler] = fill(self.game, self.decisions, self.rngs(), filler)[0]
+            self._filled[filler] = fill(self.game, self.decisions, self.rngs(), baseline)
         return self._filled[filler]
 
     def orders(self, claims: Claims, controls: int) -> np.ndarray:

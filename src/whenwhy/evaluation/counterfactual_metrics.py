@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from whenwhy.blackbox.nearest import References, distances
-from whenwhy.blackbox.wrapping import is_flat, wrap
+from whenwhy.blackbox.wrapping import is_flat
 from whenwhy.context import Context
-from whenwhy.data.dataset import Dataset, as_dataset
+from whenwhy.data.dataset import Dataset
 from whenwhy.data.labels import find_label
-from whenwhy.data.series import runs
+from whenwhy.data.series import Cases, runs
 from whenwhy.errors import WhenwhyError
 from whenwhy.explanations.counterfactuals import Counterfactuals
 
@@ -42,50 +42,58 @@ def counterfactual_metrics(
         class_distance: the mean distance to the five nearest series with the wanted answer.
         implausibility: its percentile among those series themselves; near 50 is ordinary.
     """
-    import pandas as pd
-
     if not isinstance(counterfactuals, Counterfactuals):
         raise WhenwhyError(
             f"These metrics score Counterfactuals, not {type(counterfactuals).__name__}. "
             "Explain with method='counterfactual'."
         )
-    data, ordinary = counterfactuals.data, as_dataset(background)
-    context = Context(wrap(model).bind(data, ordinary, flat=is_flat(background)), ordinary)
-    scorer = _Scorer(context, counterfactuals)
-    rows = [scorer.row(case) for case in range(len(data))]
-    return pd.DataFrame(rows, pd.Index(data.ids, name="case"), _COLUMNS)
+    # A result holds a `Dataset`, so only the background can show that the model takes flat series.
+    like = background if is_flat(background) else counterfactuals.data
+    scorer = Scorer(Context.of(model, like, background), counterfactuals)
+    return scorer.table(counterfactuals.series)
 
 
-class _Scorer:
+class Scorer:
+    """Scores any edits of a result's cases against the answers that the result wants."""
+
     def __init__(self, context: Context, result: Counterfactuals) -> None:
-        assert context.background is not None
-        self.box, self.result = context.box, result
+        if context.background is None:
+            raise WhenwhyError("Counterfactuals are scored against real series. Pass background=.")
+        self.context, self.result, self.classes = context, result, context.box.classes
         self.references = References(context.background)
-        edited = Dataset(result.series, inputs=result.data.inputs)
-        decisions = context.decide(edited, result.target if result.classes is None else None)
-        self.answers = decisions.outputs if result.classes is None else decisions.predicted
-        self.probabilities = self.box.probabilities(edited, decisions.outputs)
-        self._spreads: dict[bytes, np.ndarray] = {}
+        self._answers: dict[int, np.ndarray] = {}
+        self._spreads: dict[tuple[bytes, int], np.ndarray] = {}
+
+    def table(self, series: Cases) -> "pd.DataFrame":
+        import pandas as pd
+
+        data, classes = self.result.data, self.classes
+        edited = Dataset(series, channels=data.channels, inputs=data.inputs)
+        decisions = self.context.decide(edited, self.result.target if classes is None else None)
+        answers = decisions.outputs if classes is None else decisions.predicted
+        probabilities = self.context.box.probabilities(edited, decisions.outputs)
+        rows = []
+        for case, to in enumerate(self.result.to):
+            row: dict[str, Any] = {"valid": bool(self._are_wanted(answers[[case]], case)[0])}
+            position = None if classes is None else find_label(to, classes)
+            if probabilities is not None and position is not None:
+                row["probability"] = probabilities[case, position]
+            rows.append(row | self._sizes(case, series[case]) if row["valid"] else row)
+        return pd.DataFrame(rows, pd.Index(data.ids, name="case"), _COLUMNS)
 
     def _are_wanted(self, answers: np.ndarray, case: int) -> np.ndarray:
-        if self.box.classes is not None:
-            return answers == find_label(self.result.to[case], self.box.classes)
+        if self.classes is not None:
+            return answers == find_label(self.result.to[case], self.classes)
         (low, high), values = self.result.to[case], answers[:, self.result.target[case]]
         return (low <= values.astype(np.float64)) & (values.astype(np.float64) <= high)
 
-    def row(self, case: int) -> dict[str, Any]:
-        x, edited = self.result.X[case], self.result.series[case]
-        row: dict[str, Any] = {"valid": bool(self._are_wanted(self.answers[[case]], case)[0])}
-        if self.probabilities is not None and self.box.classes is not None:
-            position = find_label(self.result.to[case], self.box.classes)
-            row["probability"] = np.nan if position is None else self.probabilities[case, position]
-        if not row["valid"]:
-            return row
-        scale, everyone = self.references.scale, self.references.series(x.shape[-1])
-        row |= change_metrics(x / scale, edited / scale)
-        is_member = self._are_wanted(
-            self.references.answers(np.arange(len(everyone)), x.shape[-1]), case
-        )
+    def _sizes(self, case: int, edited: np.ndarray) -> dict[str, float]:
+        x, length = self.result.X[case], edited.shape[-1]
+        scale, everyone = self.references.scale, self.references.series(length)
+        row = change_metrics(x / scale, edited / scale)
+        if length not in self._answers:
+            self._answers[length] = self.references.answers(np.arange(len(everyone)), length)
+        is_member = self._are_wanted(self._answers[length], case)
         if not is_member.any():
             return row
         members = everyone[is_member]
@@ -94,8 +102,7 @@ class _Scorer:
         count = max(1, min(NEIGHBOURS, len(members) - 1))
         row["class_distance"] = np.sort(distances(edited, members, scale=scale))[:count].mean()
         if len(members) > 1:
-            key = is_member.tobytes() + str(x.shape).encode()
-            if key not in self._spreads:
+            if (key := (is_member.tobytes(), length)) not in self._spreads:
                 self._spreads[key] = _spread(members, count, scale)
             row["implausibility"] = 100 * np.mean(self._spreads[key] < row["class_distance"])
         return row

@@ -1,16 +1,14 @@
 """Counterfactual metrics, each beside what chance would give."""
 
-from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
 from whenwhy.blackbox.deletion import moved_at_random
 from whenwhy.data.labels import find_label
-from whenwhy.data.series import resample, stack_if_equal
-from whenwhy.errors import WhenwhyError
+from whenwhy.data.series import resample
 from whenwhy.evaluation.bench import Bench
-from whenwhy.evaluation.counterfactual_metrics import counterfactual_metrics
+from whenwhy.evaluation.counterfactual_metrics import Scorer
 from whenwhy.evaluation.findings import Findings
 from whenwhy.explanations.counterfactuals import Counterfactuals
 from whenwhy.explanations.measures import Measure
@@ -28,24 +26,16 @@ _SIZES: dict[str, tuple[Literal["lower"] | None, str]] = {
 }
 
 
-def score_counterfactuals(model: Any, bench: Bench, result: Counterfactuals) -> Findings:
-    background = bench.context.background
-    if background is None:
-        raise WhenwhyError("Counterfactuals are scored against real series. Pass background=.")
-    moved, strangers = [], []
-    for case, rng in enumerate(bench.decisions.rngs(bench.seed)):
-        x, source = result.X[case], background.source
-        moved.append(x + moved_at_random(np.nan_to_num(result.series[case] - x), rng, 1)[0])
-        if (
-            result.classes is not None
-            and (to := find_label(result.to[case], result.classes)) is not None
-        ):
-            source = background.of_class(to) or source
+def score_counterfactuals(bench: Bench, result: Counterfactuals) -> Findings:
+    scorer = Scorer(bench.context, result)
+    background, moved, strangers = scorer.references.background, [], []
+    for x, edited, to, rng in zip(result.X, result.series, result.to, bench.rngs(), strict=True):
+        moved.append(x + moved_at_random(np.nan_to_num(edited - x), rng, 1)[0])
+        source = background.source
+        if result.classes is not None and (wanted := find_label(to, result.classes)) is not None:
+            source = background.of_class(wanted) or source
         strangers.append(resample(source.X[rng.integers(len(source.X))], x.shape[-1]))
-    own, by_moving, by_swapping = (
-        counterfactual_metrics(model, replace(result, series=series), background=background.data)
-        for series in (result.series, stack_if_equal(moved), stack_if_equal(strangers))
-    )
+    own, by_moving, by_swapping = map(scorer.table, (result.series, moved, strangers))
     tests: list[tuple[str, Any, str, Any]] = [
         ("valid", "higher", "The share of changes that get the wanted answer", by_moving),
         *((name, *test, by_swapping) for name, test in _SIZES.items()),

@@ -5,11 +5,9 @@ import numpy as np
 from whenwhy.blackbox.deletion import FRACTIONS, deletion_curves
 from whenwhy.blackbox.fillers import FILLERS
 from whenwhy.blackbox.nearest import References
-from whenwhy.evaluation.bench import Bench, Claims, Trial
+from whenwhy.evaluation.bench import DEFAULT_FILLER, Bench, Claims, Trial
 from whenwhy.evaluation.findings import Findings, Subject
 from whenwhy.explanations.wording import class_name, joined, number
-
-DEFAULT_FILLER = "baseline"
 
 _MEANINGS = {
     "deletion": "The mean {0}, as the most relevant steps are replaced first by {1},",
@@ -37,13 +35,13 @@ def levels(
     def both_ways(trial: Trial) -> np.ndarray:
         first = trial.orders(claims, controls)
         orders = np.concatenate([first, first[0, 0].size - 1 - first], axis=1)
-        scores = deletion_curves(trial.filled(_named(filler)), orders, fractions)
+        scores = deletion_curves(trial.filled(filler), orders, fractions)
         found = -trial.losses(scores, claims) if bench.is_regression else scores
         return found.reshape(len(found), 2, 1 + controls, -1)
 
     if not bench.is_regression:
         return bench.each(both_ways)
-    changes = bench.each(lambda trial: trial.game.intact - trial.filled(None).emptied)
+    changes = bench.each(lambda trial: trial.game.intact - trial.filled().emptied)
     return bench.each(both_ways) / (np.abs(changes).mean() or 1)
 
 
@@ -98,20 +96,11 @@ def _with_filler(subject: Subject, filler: str) -> Findings:
     return findings
 
 
-def _named(filler: str) -> str | None:
-    return None if filler == DEFAULT_FILLER else filler
-
-
 def _favoured_classes(bench: Bench, filler: str) -> list[str]:
     """A class that the model gives to wholly filled series cannot be worn down (Baer, 2025)."""
     if bench.labels is None:
         return []
-
-    def keeps_class(trial: Trial) -> np.ndarray:
-        game = trial.filled(_named(filler))
-        return game.box.decide(game.references[:, 0]) == trial.decisions.targets
-
-    kept = bench.each(keeps_class)
+    kept = bench.each(lambda trial: trial.verdicts(filler)) == bench.labels
     return [
         f"The model takes most series wholly filled by {filler} for {class_name(label)} still, so "
         "that filler understates the maps of that class."
@@ -125,7 +114,7 @@ def _novelty(subject: Subject, filler: str) -> float:
     assert subject.bench.context.background is not None
     references, pairs = References(subject.bench.context.background), []
     for trial in subject.bench.trials:
-        game, ranks = trial.filled(_named(filler)), trial.orders(subject.claims, 0)
+        game, ranks = trial.filled(filler), trial.orders(subject.claims, 0)
         for case in np.flatnonzero(trial.cases < _CASES_FOR_NOVELTY):
             x, keep = game.X[case], ranks[case] >= ranks[case].size // 2
             distances = references.distances(x)

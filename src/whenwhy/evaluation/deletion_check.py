@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from whenwhy.blackbox.deletion import deletion_curves
-from whenwhy.blackbox.scores import default_score
 from whenwhy.context import Context
 from whenwhy.data.series import resample
-from whenwhy.evaluation.bench import Bench, Claims, Trial
+from whenwhy.evaluation.bench import Bench, Claims, Trial, decided_as
 from whenwhy.explanations.attribution import Attribution
 from whenwhy.explanations.stretches import Stretch
 from whenwhy.explanations.wording import number
@@ -100,19 +99,19 @@ def check_shared_map(
 
 def _bench(context: Context, result: Attribution, seed: int) -> Bench:
     """On the default score, since a probability near 1 hides all but the largest losses."""
-    return Bench.like(context, result, seed, default_score(context.box.output))
+    return Bench(context, decided_as(context, result), seed, context.box.default_score)
 
 
 def _effects(bench: Bench, claims: Claims) -> np.ndarray:
     def mean_losses(trial: Trial) -> np.ndarray:
-        curves = deletion_curves(trial.filled(None), trial.orders(claims, TRIES))
+        curves = deletion_curves(trial.filled(), trial.orders(claims, TRIES))
         return trial.losses(curves, claims).mean(axis=2)
 
     return bench.each(mean_losses)
 
 
 def _replace(trial: Trial, claims: Claims, stretch: Stretch) -> StretchTrial:
-    game, size = trial.filled(None), stretch.stop - stretch.start
+    game, size = trial.filled(), stretch.stop - stretch.start
     box, steps = game.box, np.arange(game.X.shape[-1])
     (rng,) = trial.rngs()
     starts = np.array([stretch.start, *rng.integers(len(steps) - size + 1, size=TRIES)])

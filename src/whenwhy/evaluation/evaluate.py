@@ -8,16 +8,20 @@ import numpy as np
 
 from whenwhy.blackbox.fillers import FILLERS
 from whenwhy.blackbox.scores import SCORES
-from whenwhy.context import Context, one_each
+from whenwhy.context import Context, Decisions, one_each
 from whenwhy.data.dataset import Dataset, as_dataset
-from whenwhy.data.series import as_cases, fingerprints, lengths_of, take
+from whenwhy.data.series import Cases, as_cases, fingerprints, lengths_of, take
 from whenwhy.errors import WhenwhyError, check_choice, check_count
-from whenwhy.evaluation.bench import Bench
+from whenwhy.evaluation.bench import DEFAULT_FILLER, Bench, decided_as
 from whenwhy.evaluation.counterfactuals import score_counterfactuals
-from whenwhy.evaluation.curves import DEFAULT_FILLER, default_fillers
+from whenwhy.evaluation.curves import default_fillers, deletion
 from whenwhy.evaluation.findings import Findings, Inapplicable, Subject
-from whenwhy.evaluation.maps import METRICS
+from whenwhy.evaluation.inner_layers import activation_test, filter_removal
+from whenwhy.evaluation.localisation import localisation
+from whenwhy.evaluation.perturbation import perturbation, time_points
+from whenwhy.evaluation.randomisation import data_randomisation, model_randomisation
 from whenwhy.evaluation.rules import score_local_rules, score_rules
+from whenwhy.evaluation.sensitivity import max_sensitivity
 from whenwhy.explainers.base import Explainer
 from whenwhy.explanations.attribution import Attribution
 from whenwhy.explanations.counterfactuals import Counterfactuals
@@ -27,6 +31,18 @@ from whenwhy.explanations.local_rules import LocalRules
 from whenwhy.explanations.result import CaseResult, Result
 from whenwhy.explanations.rules import Rules
 from whenwhy.progress import progress_bar
+
+METRICS: dict[str, Callable[[Subject], Findings]] = {
+    "deletion": deletion,
+    "perturbation": perturbation,
+    "time_points": time_points,
+    "activation_test": activation_test,
+    "filter_removal": filter_removal,
+    "localisation": localisation,
+    "max_sensitivity": max_sensitivity,
+    "model_randomisation": model_randomisation,
+    "data_randomisation": data_randomisation,
+}
 
 _SCORED = Attribution | Counterfactuals | LastsExplanation | LocalRules | Rules
 _MOST_CASES = 50
@@ -67,12 +83,9 @@ def evaluate(
     fillers = checked_names("filler", fillers, [DEFAULT_FILLER, *FILLERS])
     check_choice("score", score, [None, *SCORES])
     check_count("cases", cases, optional=True)
-    for name, count, least in [
-        ("controls", controls, 0),
-        ("draws", draws, 1),
-        ("stages", stages, 1),
-    ]:
-        check_count(name, count, least)
+    check_count("controls", controls, least=0)
+    check_count("draws", draws)
+    check_count("stages", stages)
     check_count("seed", seed, least=0)
     explainer = explanation if isinstance(explanation, Explainer) else None
     if background is None and explainer is not None:
@@ -82,8 +95,14 @@ def evaluate(
         explainer is not None and explainer.gives == "Rules"
     )
     chosen = some_cases(data, cases or (len(data) if is_whole else _MOST_CASES), seed)
-    result = _result(context, data, chosen, explanation, target)
-    bench, findings, skipped = Bench.like(context, result, seed, score), Findings(), {}
+    target = targets_of(target, len(data), chosen)
+    if isinstance(explanation, Explainer | Result):
+        result = _result(data, chosen, explanation, target)
+        decisions = decided_as(context, result)
+    else:
+        decisions = context.decide(data[chosen], target)
+        result = _as_result(context, decisions, take(_given_maps(explanation, data), chosen))
+    bench, findings, skipped = Bench(context, decisions, seed, score), Findings(), {}
     if len(chosen) < len(data):
         findings.notes.append(f"The cases were drawn at random from {len(data):,}.")
     maps = result.saliency if isinstance(result, LastsExplanation) else result
@@ -95,7 +114,7 @@ def evaluate(
     elif names or fillers:
         raise WhenwhyError("metrics= and fillers= apply to maps. Leave them out.")
     if isinstance(result, Counterfactuals):
-        findings.add(score_counterfactuals(model, bench, result))
+        findings.add(score_counterfactuals(bench, result))
     if isinstance(result, Rules):
         findings.add(score_rules(bench, result))
     if isinstance(rules := getattr(result, "rules", result), LocalRules):
@@ -138,16 +157,10 @@ def _run(subject: Subject, names: list[str], findings: Findings, progress: Any) 
     return skipped
 
 
-def _result(
-    context: Context, data: Dataset, chosen: np.ndarray, explanation: Any, target: Any
-) -> CaseResult:
+def _result(data: Dataset, chosen: np.ndarray, explanation: Any, target: Any) -> CaseResult:
     """The explanation of the chosen cases, with the labels and marks that `X` has now."""
     if isinstance(explanation, Explainer):
-        explanation = explanation.explain(data[chosen], targets_of(target, len(data), chosen))
-    elif not isinstance(explanation, Result):
-        explanation = _given_maps(
-            context, data, chosen, explanation, targets_of(target, len(data), chosen)
-        )
+        explanation = explanation.explain(data[chosen], target)
     elif isinstance(explanation, _SCORED):
         if not np.array_equal(fingerprints(explanation.X), fingerprints(data.X)):
             raise WhenwhyError(
@@ -168,9 +181,7 @@ def _result(
     return replace(explanation, data=own)
 
 
-def _given_maps(
-    context: Context, data: Dataset, chosen: np.ndarray, maps: Any, target: Any
-) -> Attribution:
+def _given_maps(maps: Any, data: Dataset) -> Cases:
     values = as_cases(maps)
     fits = np.array_equal(lengths_of(values), data.lengths)
     if not fits or len(values[0]) not in (1, data.n_channels):
@@ -178,7 +189,10 @@ def _given_maps(
             f"There are {len(values)} maps of shape {values[0].shape} for {data.summary()}. Give "
             "one (channels, time) map for each case."
         )
-    values = take(values, chosen)
+    return values
+
+
+def _as_result(context: Context, decisions: Decisions, values: Cases) -> Attribution:
     if not all(np.isfinite(one).all() for one in values):
         raise WhenwhyError("The maps hold NaN or infinity. Replace those, for instance by 0.")
     return Attribution(
@@ -187,6 +201,6 @@ def _given_maps(
         values=values,
         signed=any(one.min() < 0 for one in values),
         score="",
-        notes=[""] * len(chosen),
-        **context.result_fields(context.decide(data[chosen], target)),
+        notes=[""] * len(values),
+        **context.result_fields(decisions),
     )

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from whenwhy.blackbox.deletion import deletion_ranks
-from whenwhy.blackbox.scores import default_score
 from whenwhy.errors import WhenwhyError
 from whenwhy.evaluation.bench import Trial
 from whenwhy.evaluation.findings import Findings, Inapplicable, Subject
@@ -44,7 +43,7 @@ def _changes(subject: Subject, tap: "Tap", filler: str, trial: Trial) -> np.ndar
     from whenwhy.blackbox.network import to_numpy
 
     game, network, context = trial.filled(filler), tap.network, subject.bench.context
-    score = context.score(trial.decisions, default_score(context.box.output))
+    score = context.score(trial.decisions, context.box.default_score)
     protected = chosen(trial.orders(subject.claims, subject.controls), extended=False)
     curves = np.zeros((*protected.shape[:2], len(SHARES)))
     for case, rng in enumerate(trial.rngs()):
@@ -105,17 +104,16 @@ def _with_controls(curves: np.ndarray, names: list[str]) -> dict[str, np.ndarray
 
 def _tap(subject: Subject, local: bool) -> "Tap":
     """The layer that the maps were made from, if they name one."""
-    box, data = subject.bench.context.box, subject.result.data
-    if box.network is None:
+    context, data = subject.bench.context, subject.result.data
+    if (network := context.box.network) is None:
         raise Inapplicable("it reads a network's filters, and this model is not a network.")
+    if not context.has_gradients(data):
+        raise Inapplicable("it needs gradients, and this network gives none.")
 
-    from whenwhy.blackbox.gradients import is_differentiable
     from whenwhy.blackbox.tap import Tap
 
-    with box.further.of(data):
-        if not is_differentiable(box.network, data.X[0]):
-            raise Inapplicable("it needs gradients, and this network gives none.")
-        try:
-            return Tap(box.network, data.X[0], subject.result.options.get("layer"), local=local)
-        except WhenwhyError as error:
-            raise Inapplicable("it needs a convolution over time that can be read.") from error
+    try:
+        with network.further.of(data):
+            return Tap(network, data.X[0], subject.result.options.get("layer"), local=local)
+    except WhenwhyError as error:
+        raise Inapplicable("it needs a convolution over time that can be read.") from error

@@ -66,7 +66,7 @@ def localisation(subject: Subject) -> Findings:
     ]:
         is_about_channels = name == "auprc_channels"
         if any(truth.any() and not (is_about_channels and truth.any(1).all()) for truth in truths):
-            rngs = subject.bench.decisions.rngs(subject.bench.seed)
+            rngs = subject.bench.rngs()
             scores = against_truth(score, subject.result.values, truths, rngs, subject.controls)
             findings.measures.append(subject.measure(name, meaning, scores, better=better))
     return findings

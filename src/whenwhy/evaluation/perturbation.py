@@ -1,11 +1,14 @@
 """Perturbation analysis, and Swap and Mean Time Points (Schlegel et al., 2019)."""
 
 import math
+from functools import partial
 
 import numpy as np
 
+from whenwhy.blackbox.fillers import Fill
 from whenwhy.evaluation.bench import Bench, Trial
 from whenwhy.evaluation.findings import Findings, Subject
+from whenwhy.evaluation.truth import errors, true_answers
 from whenwhy.explanations.wording import number
 
 SHARE = 0.1
@@ -25,11 +28,12 @@ _STRETCHES = {
 
 
 def perturbation(subject: Subject) -> Findings:
-    return _test(subject, "perturbation", POINT_FILLERS, _TOP, False)
+    return _test(subject, "perturbation", POINT_FILLERS, _TOP, extended=False)
 
 
 def time_points(subject: Subject) -> Findings:
-    return _test(subject, "time_points", _STRETCHES, f"the stretches that start at {_TOP}", True)
+    where = f"the stretches that start at {_TOP}"
+    return _test(subject, "time_points", _STRETCHES, where, extended=True)
 
 
 def chosen(ranks: np.ndarray, extended: bool) -> np.ndarray:
@@ -56,39 +60,40 @@ def _test(
     before = number(intact, None if bench.is_regression else 1)
     findings = Findings(facts={f"intact {quality}": float(intact)})
     for label, (filler, words) in fillers.items():
-
-        def replaced(trial: Trial, filler: str = filler) -> np.ndarray:
-            keep = ~chosen(trial.orders(subject.claims, subject.controls), extended)
-            game, scores = trial.filled(filler), []
-            for case, (x, fill) in enumerate(zip(game.X, game.fills, strict=True)):
-                series, target = fill.apply(x, keep[case]), trial.decisions.targets[case]
-                # A model's own labels, since they need not be those of its highest scores.
-                box = game.box
-                said = box.outputs(series)[:, target] if bench.is_regression else box.decide(series)
-                scores.append(_quality(bench, said, truth[trial.cases[case]]))
-            return np.array(scores)
-
         meaning = f"With {where} {words}, the {quality}, which was {before},"
         better = "higher" if bench.is_regression else "lower"
-        scores = bench.each(replaced)
+        scores = bench.each(partial(_replaced, subject, filler, extended, truth))
         findings.measures.append(
             subject.measure(name, meaning, scores, better=better, filler=label)
         )
     return findings
 
 
+def _replaced(
+    subject: Subject, filler: str, extended: bool, truth: np.ndarray, trial: Trial
+) -> np.ndarray:
+    """`(cases, 1 + controls)` qualities."""
+    game = trial.filled(filler)
+    keep = ~chosen(trial.orders(subject.claims, subject.controls), extended)
+    series = np.concatenate(list(map(Fill.apply, game.fills, game.X, keep)))
+    cases = np.repeat(np.arange(len(keep)), keep.shape[1])
+    if subject.bench.is_regression:
+        said = game.box.outputs(series)[np.arange(len(series)), trial.decisions.targets[cases]]
+    else:  # a model's own labels, since they need not be those of its highest scores
+        said = game.box.decide(series)
+    return _quality(subject.bench, said, truth[trial.cases[cases]]).reshape(keep.shape[:2])
+
+
 def _truth(bench: Bench) -> tuple[np.ndarray, str]:
     """The right answers, or the model's own where none are known or it was trained on them."""
-    decisions, classes = bench.decisions, bench.context.box.classes
-    y = decisions.data.y if bench.context.is_unseen(decisions.data).all() else None
-    if classes is not None:
-        if y is None:
-            return decisions.predicted, "share of unchanged labels"
-        return bench.context.true_classes(decisions.data), "accuracy"
-    if y is None or y.size != decisions.outputs.size:
-        return decisions.predicted, "mean change in the prediction"
-    return y.reshape(len(y), -1)[np.arange(len(y)), decisions.targets], "mean error"
+    decisions, y = bench.decisions, bench.decisions.data.y
+    fits = y is not None and (not bench.is_regression or y.size == decisions.outputs.size)
+    is_known = fits and bench.context.is_unseen(decisions.data).all()
+    if is_known and (truth := true_answers(bench.context, decisions)) is not None:
+        return truth, "mean error" if bench.is_regression else "accuracy"
+    own = "mean change in the prediction" if bench.is_regression else "share of unchanged labels"
+    return decisions.predicted, own
 
 
 def _quality(bench: Bench, said: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    return np.abs(said - truth) if bench.is_regression else 1.0 * (said == truth)
+    return errors(said, truth) if bench.is_regression else 1 - errors(said, truth)

@@ -14,11 +14,13 @@ from whenwhy.data.series import Cases
 from whenwhy.evaluation.findings import Findings, Inapplicable, Subject
 from whenwhy.evaluation.similarity import (
     beside_moved_copies,
+    correlation,
     correlations,
     explain_again,
     learns_the_model,
-    rank_correlation,
+    ranked,
 )
+from whenwhy.evaluation.truth import errors, truth_of
 from whenwhy.explanations.measures import Measure
 from whenwhy.explanations.wording import percent
 
@@ -120,7 +122,8 @@ def data_randomisation(subject: Subject) -> Findings:
 def _similarity(
     subject: Subject, name: str, meaning: str, values: np.ndarray, bar: float | None = None
 ) -> Measure:
-    scores = beside_moved_copies(subject, values, rank_correlation)
+    # A moved copy's ranks are the map's own ranks, moved.
+    scores = beside_moved_copies(subject, values, map(ranked, subject.result.values), correlation)
     return subject.measure(name, meaning, scores, better="lower" if bar else None, bar=bar)
 
 
@@ -129,7 +132,5 @@ def _sizes(maps: Cases) -> Cases:
 
 
 def _accuracy(context: Context, data: Dataset) -> float:
-    if data.y is None or context.box.classes is None:
-        return np.nan
-    truth = context.true_classes(data)
-    return float(np.mean(context.box.predict(data)[1] == truth))
+    truth = truth_of(context, data)
+    return np.nan if truth is None else 1 - errors(context.box.predict(data)[1], truth).mean()

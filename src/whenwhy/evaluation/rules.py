@@ -26,7 +26,7 @@ def score_rules(bench: Bench, rules: Rules) -> Findings:
 
     noisy = [
         (x + NOISE * channel_moments([x])[1] * rng.normal(size=x.shape)).astype(x.dtype)
-        for x, rng in zip(data.X, decisions.rngs(bench.seed), strict=True)
+        for x, rng in zip(data.X, bench.rngs(), strict=True)
     ]
     said, is_new = answers(data), np.ones(len(data), dtype=bool)
     if context.background:
@@ -61,7 +61,7 @@ def _agreement(
     bench: Bench, said: np.ndarray, name: str, other: np.ndarray, counts: np.ndarray, whose: str
 ) -> Measure:
     if bench.is_regression:
-        own, anyone = np.abs(said - other), np.array([np.abs(said - o).mean() for o in other])
+        own, anyone = np.abs(said - other), _mean_distances(other, said)
         meaning = f"The mean distance between the rules' value and {whose}"
     else:
         own, anyone = said == other, np.bincount(said, minlength=other.max() + 1)[other] / len(said)
@@ -74,6 +74,13 @@ def _agreement(
         better="lower" if bench.is_regression else "higher",
         labels=bench.labels,
     )
+
+
+def _mean_distances(points: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """From each point to all `values`, without a table of every pair."""
+    values = np.sort(values).astype(np.float64)
+    below, sums = np.searchsorted(values, points), np.append(0, np.cumsum(values))
+    return (points * (2 * below - len(values)) + sums[-1] - 2 * sums[below]) / len(values)
 
 
 def score_local_rules(bench: Bench, rules: LocalRules) -> Findings:

@@ -19,7 +19,7 @@ def max_sensitivity(subject: Subject) -> Findings:
     subject.require_explainer()
     bench, result = subject.bench, subject.result
     background = bench.context.background
-    rngs = bench.decisions.rngs(bench.seed)
+    rngs = bench.rngs()
     radii = [
         RADIUS * (background.source.moments if background else channel_moments([x]))[1]
         for x in result.X
@@ -37,7 +37,7 @@ def max_sensitivity(subject: Subject) -> Findings:
         f"The largest relative change in a map, over {subject.draws} nudges of its series by "
         f"{RADIUS:.0%} of a deviation,"
     )
-    scores = beside_moved_copies(subject, np.max(changes, axis=0), relative_change)
+    scores = beside_moved_copies(subject, np.max(changes, axis=0), result.values, relative_change)
     # An explainer of pure noise would pass by a hair against its moved copies, so a bar decides.
     measure = subject.measure("max_sensitivity", meaning, scores, better="lower", bar=0.5)
     notes = []

@@ -1,6 +1,6 @@
 """Explain again and compare."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -13,28 +13,34 @@ from whenwhy.evaluation.findings import Subject
 from whenwhy.explainers.base import Explainer
 
 
-def rank_correlation(first: np.ndarray, second: np.ndarray) -> float:
-    """Spearman's, over the cells that the finer map tells apart; NaN if either is constant."""
-    from scipy.stats import rankdata
+def ranked(values: np.ndarray) -> np.ndarray:
+    """Each cell's rank, less the mean rank. Ties share theirs."""
+    _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - (counts + values.size) / 2)[level]
 
-    ranks = rankdata(np.reshape(np.broadcast_arrays(first, second), (2, -1)), axis=1)
-    one, other = ranks - ranks.mean(axis=1, keepdims=True)
-    size = np.linalg.norm(one) * np.linalg.norm(other)
-    return float(one @ other / size) if size else np.nan
+
+def correlation(first: np.ndarray, second: np.ndarray) -> float:
+    """Of two `ranked` maps, over the cells that the finer tells apart; NaN if one is constant."""
+    first, second = np.broadcast_arrays(first, second)
+    size = np.linalg.norm(first) * np.linalg.norm(second)
+    return float(np.vdot(first, second) / size) if size else np.nan
 
 
 def correlations(first: Cases, second: Cases) -> np.ndarray:
-    return np.array([rank_correlation(*pair) for pair in zip(first, second, strict=True)])
+    """Spearman's, for each case."""
+    return np.array([correlation(*map(ranked, pair)) for pair in zip(first, second, strict=True)])
 
 
 def beside_moved_copies(
-    subject: Subject, values: np.ndarray, compare: Callable[[np.ndarray, np.ndarray], float]
+    subject: Subject,
+    values: np.ndarray,
+    maps: Iterable[np.ndarray],
+    compare: Callable[[np.ndarray, np.ndarray], float],
 ) -> np.ndarray:
     """`(cases, 1 + controls)`: `values`, then each map compared with its own random copies."""
-    rngs = subject.bench.decisions.rngs(subject.bench.seed)
     controls = [
         [compare(own, moved) for moved in moved_at_random(own, rng, subject.controls)]
-        for own, rng in zip(subject.result.values, rngs, strict=True)
+        for own, rng in zip(maps, subject.bench.rngs(), strict=True)
     ]
     return np.column_stack([values, np.reshape(controls, (len(values), -1))])
 

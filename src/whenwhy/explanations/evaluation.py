@@ -22,7 +22,8 @@ class Evaluation(Result):
     Attributes:
         ids: the cases that were scored, in the order of each measure's values.
         curves: by filler, the `(cases, fractions)` levels for "deletion", "insertion" and their
-            "random" controls; and under "model_randomisation" the similarity at each stage.
+            "random" controls. The activation test, filter removal and model randomisation keep
+            theirs under their own names.
         facts: figures that belong to no single case, such as a tree's depth.
         notes: what the reader should know about these scores.
         skipped: each metric that could not run, with the reason.
@@ -83,7 +84,7 @@ class Evaluation(Result):
         )
 
     def plot(self, ax: Any = None) -> "Figure":
-        """The deletion curves, if any, and each score beside its random control."""
+        """The curves, if any, and each score beside its random control."""
         from whenwhy.explanations.evaluation_plot import plot_evaluation
 
         return plot_evaluation(self, ax)

@@ -1,5 +1,7 @@
-"""An evaluation as deletion curves, over one row for each score."""
+"""An evaluation as its curves, over one row for each score."""
 
+import math
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -7,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from whenwhy.data.series import mean_of_present
 from whenwhy.explanations import drawing
 from whenwhy.explanations.measures import Measure
 from whenwhy.explanations.wording import number
@@ -16,41 +19,73 @@ if TYPE_CHECKING:
 
 _ROW_INCHES, _CURVE_INCHES = 0.24, 2.1
 _VERDICTS = {True: "passed", False: "failed", None: ""}
+_LINES = {
+    "most": ("most relevant first", drawing.FOR, "-"),
+    "least": ("least relevant first", drawing.AGAINST, "-"),
+    "random": ("at random", drawing.INK, ":"),
+    "protected": ("the map's top tenth protected", drawing.FOR, "-"),
+    "signed": ("with signs", drawing.FOR, "-"),
+    "absolute": ("ignoring signs", drawing.AGAINST, "--"),
+}
+_AXES = {
+    "activation_test": ("share of the rest replaced", "change in the main filter"),
+    "filter_removal": ("share of the filters silenced", "change in the score"),
+    "model_randomisation": ("share of the layers redrawn", "rank correlation of the maps"),
+}
 
 
 def plot_evaluation(result: "Evaluation", ax: Any) -> Figure:
-    curves = {filler: own for filler, own in result.curves.items() if "deletion" in own}
-    heights = [_CURVE_INCHES] * bool(curves) + [0.3 + _ROW_INCHES * len(result.measures)]
-    layout = [list(curves)] * bool(curves) + [["scores"] * max(1, len(curves))]
+    deletions = [name for name, curves in result.curves.items() if "deletion" in curves]
+    others = [name for name in result.curves if name not in deletions]
+    rows = [names for names in (deletions, others[:3], others[3:]) if names]
+    columns = math.lcm(*map(len, rows))
+    layout = [np.repeat(names, columns // len(names)).tolist() for names in [*rows, ["scores"]]]
+    heights = [_CURVE_INCHES] * len(rows) + [0.3 + _ROW_INCHES * len(result.measures)]
     panels = drawing.mosaic(ax, layout, heights)
-    for filler, own in curves.items():
-        _draw_curves(panels[filler], filler, own)
-    if curves:
-        first = panels[next(iter(curves))]
+    for name in deletions:
+        _draw_deletion(panels[name], name, result.curves[name])
+        panels[name].sharey(panels[deletions[0]])
+    for name in others:
+        _draw_inner(panels[name], name, result.curves[name])
+    first = panels[layout[0][0]]
+    if deletions:
         first.set_ylabel("the model's score", fontsize=9, color=drawing.INK)
-        drawing.draw_heading([first], result.headline(), first.get_lines())
-        for filler in list(curves)[1:]:
-            panels[filler].sharey(first)
         first.autoscale()
-    else:
-        drawing.draw_heading([panels["scores"]], result.headline(), [])
+    drawing.draw_heading([first], result.headline(), first.get_lines() if deletions else [])
     _draw_scores(panels["scores"], result.measures)
-    return drawing.figure_of(panels["scores"])
+    return drawing.figure_of(first)
 
 
-def _draw_curves(ax: Axes, filler: str, curves: dict[str, np.ndarray]) -> None:
-    lines = [
-        ("most relevant first", curves["deletion"], drawing.FOR, "-"),
-        ("at random", curves.get("random_deletion"), drawing.INK, ":"),
-        ("least relevant first", np.flip(curves["insertion"], 1), drawing.AGAINST, "-"),
-    ]
-    for label, levels, colour, style in lines:
+def _draw_deletion(ax: Axes, filler: str, curves: dict[str, np.ndarray]) -> None:
+    lines = {
+        "most": curves["deletion"],
+        "random": curves.get("random_deletion"),
+        "least": np.flip(curves["insertion"], 1),
+    }
+    _draw_curves(ax, lines, f"share replaced by {filler}")
+
+
+def _draw_inner(ax: Axes, name: str, curves: dict[str, np.ndarray]) -> None:
+    """The curves of a metric that looks inside the network."""
+    metric, _, filler = name.partition(" ")
+    across, up = _AXES[metric]
+    # Randomisation has no stage at which nothing is redrawn, and there the maps are the same.
+    if metric == "model_randomisation":
+        curves = {key: np.insert(own, 0, 1, axis=1) for key, own in curves.items()}
+    _draw_curves(ax, curves, f"{across} {filler}".rstrip())
+    ax.set_ylabel(up, fontsize=9, color=drawing.INK)
+    ax.legend(frameon=False, fontsize=8)
+
+
+def _draw_curves(ax: Axes, curves: Mapping[str, np.ndarray | None], across: str) -> None:
+    for name, levels in curves.items():
         if levels is not None:
-            shares = np.linspace(0, 1, levels.shape[1])
-            ax.plot(shares, levels.mean(axis=0), color=colour, linestyle=style, label=label)
+            label, colour, style = _LINES[name]
+            means = mean_of_present(levels, axis=0)
+            ax.plot(np.linspace(0, 1, len(means)), means, style, color=colour, label=label)
     drawing.tidy(ax)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.set_xlabel(f"share replaced by {filler}", fontsize=9, color=drawing.INK)
+    ax.set_xlabel(across, fontsize=9, color=drawing.INK)
 
 
 def _draw_scores(ax: Axes, measures: list[Measure]) -> None:

@@ -5,10 +5,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from whenwhy.data.dataset import Dataset
 from whenwhy.data.labels import find_label
+from whenwhy.data.splitting import hold_out
 from whenwhy.errors import WhenwhyError, check_choice
+from whenwhy.evaluation.truth import errors
+from whenwhy.explanations.measures import mean_of
 from whenwhy.trust.calibrated import Calibrated, with_targets
-from whenwhy.trust.guarantees import p_values, require_cases, threshold
+from whenwhy.trust.guarantees import are_windows, p_values, require_cases, threshold
 from whenwhy.trust.novelty import MOST_REFERENCES, SCORES, View, references, settle_score
 from whenwhy.trust.probe import at_most
 
@@ -38,18 +42,15 @@ class Abstaining(Calibrated):
 
         Args:
             background: the series to compare with, such as the training set. For a trained model
-                without one, half of `X` serves.
+                without one, half of `X` serves: of windows, the earlier half.
         """
         check_choice("unusualness", self.unusualness, ["auto", *SCORES])
         data, probe = self._set_aside(X, y, background), self._probe
         if probe.is_classifier and find_label(self.unknown, super().classes_) is not None:
             raise WhenwhyError(f"unknown={self.unknown!r} is one of the classes. Choose another.")
         if probe.background is None:
-            data = at_most(data, len(data), np.random.default_rng(self.seed))
-            half = min(len(data) // 2, MOST_REFERENCES)
-            require_cases(half, self.alpha, "cases in each half of X, or else background=")
-            probe.ordinary = probe.background = data[:half]
-            data = data[half:]
+            probe.background, data = self._halves(data)
+            probe.ordinary = probe.background
         self._known = references(probe)
         self.unusualness_ = settle_score(self.unusualness, self._known)
         is_apart = self._known.lacks(data)
@@ -57,6 +58,25 @@ class Abstaining(Calibrated):
         self.calibration_ = self._scores(View(probe, data[is_apart]))
         self.threshold_ = float(threshold(self.calibration_, self.alpha))
         return self
+
+    def _halves(self, data: Dataset) -> tuple[Dataset, Dataset]:
+        """Series to compare with, and others to calibrate on."""
+        half = min(len(data) // 2, MOST_REFERENCES)
+        require_cases(half, self.alpha, "cases in each half of X, or else background=")
+        if are_windows(data):
+            return hold_out(data, self.seed, 0.5)
+        data = at_most(data, len(data), self.seed)
+        return data[:half], data[half:]
+
+    def to_state(self) -> dict[str, Any]:
+        return super().to_state() | {"known": self._known.data, "moments": self._probe.moments}
+
+    @classmethod
+    def restore(cls, state: dict[str, Any], model: Any) -> Self:
+        wrapper = super().restore(state, model)
+        wrapper.probe_.moments = state["moments"]
+        wrapper._known = View(wrapper.probe_, state["known"])
+        return wrapper
 
     def _scores(self, seen: View) -> np.ndarray:
         return SCORES[self.unusualness_](seen, self._known)
@@ -120,11 +140,10 @@ class Abstaining(Calibrated):
     def score(self, X: Any, y: Any = None) -> float:
         """On the cases answered: the accuracy, or minus the mean absolute error. NaN if none is."""
         seen, _, abstains = self._judge(with_targets(X, y, self.model))
-        errors = self._errors(seen)[~abstains]
-        return float(self._probe.is_classifier - errors.mean()) if len(errors) else np.nan
+        return self._probe.is_classifier - mean_of(self._errors(seen)[~abstains])
 
     def _errors(self, seen: View) -> np.ndarray:
         truth = self._probe.truth(seen.data)
         if truth is None:
             raise WhenwhyError("This needs labels or targets. Pass y.")
-        return self._probe.errors(seen.answers, truth)
+        return errors(seen.answers.said, truth)

@@ -61,12 +61,20 @@ def perturb(
 
     data = probe.data
     clean, aims = probe.answers(data), probe.truth(data) if to is None else _wanted(probe, to)
-    aims = aims_of(clean) if aims is None else aims
-    limits: dict[str, Any] = {
-        "masks": _masks(mask, data),
-        "bounds": _bounds(bounds, data.n_channels),
-    }
-    moved = push(probe, data, aims, radius, norm, steps, rng, towards=to is not None, **limits)
+    aims = clean.said if aims is None else aims
+    masks, bounds = _masks(mask, data), _bounds(bounds, data.n_channels)
+    moved = push(
+        probe,
+        data,
+        aims,
+        radius,
+        norm,
+        steps,
+        rng,
+        towards=to is not None,
+        masks=masks,
+        bounds=bounds,
+    )
     after = probe.answers(moved)
     is_at_aim = probe.agrees(Answers(aims, aims, aims), after)
     # A regressor is seldom on its targets to begin with, so what counts is that it moved.
@@ -96,10 +104,6 @@ def robustness_score(distances: np.ndarray) -> float:
     return float(np.sort(distances)[: math.ceil(len(distances) / 2)].mean())
 
 
-def aims_of(answers: Answers) -> np.ndarray:
-    return answers.values if answers.labels is None else answers.labels
-
-
 def flips(
     probe: Probe,
     data: Dataset,
@@ -113,8 +117,7 @@ def flips(
     """Whether PGD changes each case's answer."""
     from whenwhy.trust.ascent import push
 
-    aims = aims_of(clean)
-    moved = push(probe, data, aims, radius, norm, steps, rng, masks=masks, stop_at_flip=True)
+    moved = push(probe, data, clean.said, radius, norm, steps, rng, masks=masks, stop_at_flip=True)
     return ~probe.agrees(clean, probe.answers(moved))
 
 

@@ -9,7 +9,7 @@ from whenwhy.explainers.base import Explainer
 from whenwhy.explanations.wording import number
 from whenwhy.progress import progress_bar
 from whenwhy.trust.guarantees import check_alpha
-from whenwhy.trust.parts import confidence, members, robustness, stability
+from whenwhy.trust.parts import confidence, members, promises, robustness, stability
 from whenwhy.trust.parts.exam import Exam
 from whenwhy.trust.probe import TOLERANCE, NotPossible, Probe
 from whenwhy.trust.result import Audit, AuditPart
@@ -20,10 +20,10 @@ PARTS: dict[str, Callable[[Exam], AuditPart]] = {
     "saliency": robustness.saliency,
     "sensitivity": robustness.channels,
     "unusualness": confidence.unusualness,
-    "abstention": confidence.abstention,
+    "abstention": promises.abstention,
     "uncertainty": members.uncertainty,
     "calibration": confidence.calibration,
-    "conformal": confidence.conformal,
+    "conformal": promises.conformal,
     "reproducibility": members.reproducibility,
 }
 

@@ -1,13 +1,13 @@
 """Work on batches of one length, for cases of any lengths."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from whenwhy.data.dataset import Dataset
-from whenwhy.data.series import Cases, equal_length_batches, stack_if_equal, take
+from whenwhy.data.series import Cases, equal_length_batches, stack_if_equal
 
 if TYPE_CHECKING:
     from whenwhy.blackbox.network import Network
@@ -20,8 +20,7 @@ _CELLS_AT_ONCE = 2**20
 
 def by_batch(X: Cases, work: Work) -> Any:
     """`work` on series of one length at a time, with its rows put back in order."""
-    batches = equal_length_batches(X, _CELLS_AT_ONCE)
-    return _in_order(((cases, work(cases, batch)) for cases, batch in batches), len(X))
+    return _in_order(equal_length_batches(X, _CELLS_AT_ONCE), work)
 
 
 def edited(data: Dataset, edit: Work) -> Dataset:
@@ -31,22 +30,15 @@ def edited(data: Dataset, edit: Work) -> Dataset:
 
 def through(network: "Network", data: Dataset, work: Work) -> Any:
     """`by_batch` for work that runs the network itself: in its batch size, with further inputs."""
-
-    def parts() -> Iterator[tuple[np.ndarray, Any]]:
-        for alike in network.further.groups(data):
-            with network.further.of(data, alike[0]):
-                shape = data.X[alike[0]].shape
-                cells = network.batch_size(shape) * math.prod(shape)
-                for cases, batch in equal_length_batches(take(data.X, alike), cells):
-                    yield alike[cases], work(alike[cases], batch)
-
-    return _in_order(parts(), len(data))
+    shape = data.X[0].shape
+    with network.further.of(data):
+        cells = network.batch_size(shape) * math.prod(shape)
+    return _in_order(network.further.batches(data, cells), work)
 
 
-def _in_order(parts: Iterable[tuple[np.ndarray, Any]], count: int) -> Any:
+def _in_order(batches: Iterable[tuple[np.ndarray, np.ndarray]], work: Work) -> Any:
     """One array, or a list where the rows' shapes differ."""
-    rows: list[Any] = [None] * count
-    for cases, found in parts:
-        for case, row in zip(cases, found, strict=True):
-            rows[case] = row
-    return stack_if_equal(rows)
+    rows: dict[int, Any] = {}
+    for cases, batch in batches:
+        rows.update(zip(cases, work(cases, batch), strict=True))
+    return stack_if_equal([rows[case] for case in range(len(rows))])

@@ -1,26 +1,27 @@
 """What the wrappers share: a model, trained here or before, and cases that it has not seen."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
 
-from whenwhy.blackbox.wrapping import is_flat, wrap
+from whenwhy.blackbox.wrapping import wrap
 from whenwhy.context import is_unseen
 from whenwhy.data.dataset import Dataset, as_dataset
 from whenwhy.data.splitting import hold_out
 from whenwhy.errors import WhenwhyError, check_count
+from whenwhy.models.base import NotFitted
+from whenwhy.storage import Storable
 from whenwhy.trust.guarantees import check_alpha, require_cases
 from whenwhy.trust.probe import Probe
 from whenwhy.trust.refitting import is_untrained, refitted, training_layout
 
+_EXAMPLES = 8
+# Another processor rounds differently.
+_SLACK = 1e-3
 
-class NotCalibrated(WhenwhyError, NotFittedError):
-    pass
 
-
-class Calibrated(BaseEstimator):
+class Calibrated(BaseEstimator, Storable):
     """`fit` trains a copy of an untrained model on 70% of the cases and calibrates on the rest.
     A trained model stays as it is, and is calibrated on the cases that it was not trained on."""
 
@@ -43,9 +44,12 @@ class Calibrated(BaseEstimator):
             is_new = is_unseen(data, model, background)
             require_cases(int(is_new.sum()), self.alpha, "cases that the model was not trained on")
             data = data[is_new]
-        self.probe_ = Probe(model, data, background, flat=is_flat(X))
-        self.model_ = self.probe_.model.model
+        self._join(model, X, background)
         return data
+
+    def _join(self, model: Any, X: Any, background: Dataset | None) -> None:
+        self.probe_ = Probe(model, X, background)
+        self.model_ = self.probe_.model.model
 
     @property
     def classes_(self) -> np.ndarray:
@@ -57,7 +61,7 @@ class Calibrated(BaseEstimator):
     @property
     def _probe(self) -> Probe:
         if not hasattr(self, "probe_"):
-            raise NotCalibrated(f"This {type(self).__name__} is not calibrated. Call .fit first.")
+            raise NotFitted(f"This {type(self).__name__} is not calibrated. Call .fit first.")
         return self.probe_
 
     def _checked(self, X: Any) -> Dataset:
@@ -65,12 +69,59 @@ class Calibrated(BaseEstimator):
         self._probe.check(data)
         return data
 
+    def to_state(self) -> dict[str, Any]:
+        """With the model if it can be saved, and with a few of its answers to know it again by."""
+        probe, box = self._probe, self._probe.box
+        examples = probe.data[:_EXAMPLES]
+        return {
+            "options": self.get_params(deep=False) | {"model": None},
+            "model": self.model_ if _can_be_saved(self.model_) else None,
+            "wrapping": {
+                "classes": box.classes,
+                "layout": box.adapter.layout,
+                "output": box.returns,
+                "inputs": probe.model.inputs,
+            },
+            "examples": examples,
+            "outputs": probe.answers(examples).outputs,
+            "learned": {
+                name: value
+                for name, value in vars(self).items()
+                if name.endswith("_") and name not in ("probe_", "model_")
+            },
+        }
+
+    @classmethod
+    def restore(cls, state: dict[str, Any], model: Any) -> Self:
+        """The saved wrapper around its model, which `ww.read` is given unless the file holds it."""
+        if (model := state["model"] if model is None else model) is None:
+            raise WhenwhyError(
+                f"The file holds a {cls.__name__} without its model. Pass the trained one, which "
+                "was its .model_, as model=."
+            )
+        wrapper = cls(**state["options"] | {"model": model})
+        vars(wrapper).update(state["learned"])
+        wrapper._join(wrap(model, **state["wrapping"]), state["examples"], None)
+        found, saved = wrapper.probe_.answers(state["examples"]).outputs, state["outputs"]
+        if found.shape != saved.shape or np.abs(found - saved).max() > _SLACK * np.abs(saved).max():
+            raise WhenwhyError(
+                f"This {cls.__name__} was calibrated for a model that gave other answers. Pass "
+                "that model, or calibrate again with .fit."
+            )
+        return wrapper
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
         if hasattr(inner := wrap(self.model).model, "__sklearn_tags__"):
             tags.estimator_type = inner.__sklearn_tags__().estimator_type
         return tags
+
+
+def _can_be_saved(model: Any) -> bool:
+    """One of ours can, but not a wrapper of ours around another's."""
+    inner = getattr(model, "model_", None)
+    return isinstance(model, Storable) and (inner is None or _can_be_saved(inner))
 
 
 def with_targets(X: Any, y: Any, model: Any) -> Dataset:

@@ -11,13 +11,14 @@ from whenwhy.blackbox.wrapping import wrap
 from whenwhy.data.dataset import Dataset, as_dataset
 from whenwhy.data.seen import remembered
 from whenwhy.errors import WhenwhyError, check_count, check_number, unknown
+from whenwhy.models.base import NotFitted
 from whenwhy.storage import Storable
 from whenwhy.trust.adversarial import PGD_STEPS, bisect_radii, flips, robustness_score
 from whenwhy.trust.batches import edited
-from whenwhy.trust.calibrated import NotCalibrated, with_targets
+from whenwhy.trust.calibrated import with_targets
 from whenwhy.trust.probe import Probe, at_most
 from whenwhy.trust.refitting import laid_out, refitted, training_layout
-from whenwhy.trust.sensitivity import quantiles, redrawn, sensitivity
+from whenwhy.trust.sensitivity import Feature, quantiles, redrawn, sensitivity
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,18 +43,19 @@ class LeaveOut(BaseEstimator, Storable):
         self.kept_[channel_positions(self.channels, data)] = False
         self.layout_ = training_layout(self.model)
         self.model_ = refitted(self.model, self._blanked(data), self.layout_).model
-        self.trained_on_ = remembered(data)
+        self.channels_, self.trained_on_ = data.channels, remembered(data)
         return self
 
     def _blanked(self, X: Any) -> Dataset:
         if not hasattr(self, "kept_"):
-            raise NotCalibrated("This LeaveOut is not trained. Call .fit(X, y) first.")
+            raise NotFitted("This LeaveOut is not trained. Call .fit(X, y) first.")
         data = as_dataset(X)
         if data.n_channels != len(self.kept_):
             raise WhenwhyError(
                 f"X has {data.n_channels} channel(s), but the model takes {len(self.kept_)}, "
                 "those left out included."
             )
+        data.check_channels(getattr(self, "channels_", data.channels), "the model")
         return edited(data, lambda _, batch: np.where(self.kept_, batch, 0))
 
     def predict(self, X: Any) -> np.ndarray:
@@ -144,7 +146,7 @@ def leave_out(
     if exposed is None:
         probe = Probe(models[0], at_most(train, cases, rng), train)
         every = range(train.n_channels)
-        found = [sensitivity(probe, probe.data, c, quantiles(probe, c)) for c in every]
+        found = [sensitivity(probe, probe.data, Feature(c), quantiles(probe, c)) for c in every]
         exposed = np.argsort(found)[::-1][: train.n_channels // 2].tolist()
     models += [LeaveOut(model, exposed[: n + 1]).fit(train) for n in range(len(exposed))]
     some = at_most(test, cases, rng)
@@ -161,7 +163,8 @@ def _trade_off(
 ) -> dict[str, float]:
     rng, clean = np.random.default_rng(seed), probe.answers(some)
     row = probe.quality(probe.answers(probe.data), probe.truth(probe.data))
-    row["redrawn"] = probe.agrees(clean, probe.answers(redrawn(probe, some, exposed, rng))).mean()
+    tampered = redrawn(probe, some, list(map(Feature, exposed)), rng)
+    row["redrawn"] = probe.agrees(clean, probe.answers(tampered)).mean()
     if probe.has_gradients:
         is_exposed = np.isin(np.arange(some.n_channels), exposed)[:, None]
         masks = [np.broadcast_to(is_exposed, x.shape) for x in some.X]

@@ -6,6 +6,7 @@ from numbers import Real
 
 import numpy as np
 
+from whenwhy.data.dataset import Dataset
 from whenwhy.errors import WhenwhyError
 from whenwhy.trust.probe import NotPossible
 
@@ -13,6 +14,11 @@ from whenwhy.trust.probe import NotPossible
 def check_alpha(alpha: float) -> None:
     if not isinstance(alpha, Real) or not 0 < alpha < 1:
         raise WhenwhyError(f"alpha= must be a share between 0 and 1, such as 0.05, not {alpha!r}.")
+
+
+def are_windows(data: Dataset) -> bool:
+    """Whether some cases share a recording, so that they must not be split at random."""
+    return data.spans is not None and len(np.unique(data.spans[:, 0])) < len(data)
 
 
 def _exactly(alpha: float) -> Fraction:

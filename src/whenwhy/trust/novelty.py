@@ -154,7 +154,7 @@ def settle_score(name: str, known: View) -> str:
 def references(probe: Probe, most: int = MOST_REFERENCES) -> View:
     if probe.background is None:
         raise NotPossible("This needs ordinary series to compare with. Pass background=.")
-    return View(probe, at_most(probe.background, most, np.random.default_rng(0)))
+    return View(probe, at_most(probe.background, most, 0))
 
 
 def unusualness(model: Any, X: Any, *, background: Any, score: str = "auto") -> np.ndarray:

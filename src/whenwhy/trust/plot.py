@@ -16,9 +16,9 @@ from whenwhy.explanations.drawing import (
     INK,
     MOST_CHANNELS,
     NEUTRAL,
-    WIDTH,
     figure_of,
     literal,
+    mosaic,
     tidy,
 )
 from whenwhy.trust.parts.stability import STEADY
@@ -27,15 +27,14 @@ from whenwhy.trust.result import AuditPart
 Rows = list[dict[str, Any]]
 
 _SMALL = 8.5
-_ROW_HEIGHT = 2.3
 
 
 def plot_audit(parts: dict[str, AuditPart], ax: Any) -> Figure:
     if not parts:
         raise WhenwhyError("Every part was skipped, so there is nothing to draw. See .skipped.")
-    if len(parts) > 1:  # the sensitivity of a single channel is one bar, with nothing beside it
-        parts = {n: part for n, part in parts.items() if n != "sensitivity" or len(part.rows) > 1}
-    for panel, (name, part) in zip(_panels(list(parts), ax), parts.items(), strict=True):
+    panels = mosaic(ax, *_layout(list(parts)))
+    for name, part in parts.items():
+        panel = panels[name]
         tidy(panel)
         title, draw = _DRAWINGS[name]
         draw(panel, part.rows)
@@ -47,33 +46,13 @@ def plot_audit(parts: dict[str, AuditPart], ax: Any) -> Figure:
     return figure_of(panel)
 
 
-def _panels(names: list[str], ax: Any) -> list[Axes]:
-    """Stability, which comes first, has a row to itself."""
-    if ax is not None and not isinstance(ax, Figure):
-        axes = list(np.ravel(ax))
-        if len(axes) == len(names):
-            return axes
-        if len(axes) > 1:
-            raise WhenwhyError(f"ax= holds {len(axes)} axes, but the plot has {len(names)} panels.")
-        axes[0].set_axis_off()
-        height = 1 / len(names)
-        return [
-            axes[0].inset_axes((0, 1 - (row + 1) * height, 1, 0.65 * height))
-            for row in range(len(names))
-        ]
-    wide = int("stability" in names)
-    columns = int(np.clip(len(names) - wide, 1, 2 if len(names) - wide == 4 else 3))
-    heights = [1.4] * wide + [1.0] * math.ceil((len(names) - wide) / columns)
-    if ax is None:
-        import matplotlib.pyplot as plt
-
-        ax = plt.figure(figsize=(WIDTH, _ROW_HEIGHT * sum(heights)), layout="constrained")
-        ax.get_layout_engine().set(w_pad=0.1, h_pad=0.06)
-    rows = ax.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
-    axes = [rows[0].add_subplot()] if wide else []
-    for index in range(len(names) - wide):
-        axes.append(rows[wide + index // columns].add_subplot(1, columns, index % columns + 1))
-    return axes
+def _layout(names: list[str]) -> tuple[list[list[str]], list[float]]:
+    """Rows of six columns, and their heights. Stability has one to itself, and the rest share."""
+    rest = [name for name in names if name != "stability"]
+    rows = np.array_split(rest, math.ceil(len(rest) / 3)) if rest else []
+    layout = [row.repeat(6 // len(row)).tolist() for row in rows]
+    wide = len(names) - len(rest)
+    return [["stability"] * 6] * wide + layout, [2.5] * wide + [1.5] * len(rows)
 
 
 def _column(rows: Rows, name: str, **where: str) -> list[Any]:
@@ -172,7 +151,7 @@ _DRAWINGS: dict[str, tuple[str, Callable[[Axes, Rows], None]]] = {
     "stability": ("Answers that stay the same under sensor faults", _stability),
     "adversarial": ("Answers kept under attack", _adversarial),
     "saliency": ("Disturbing a tenth", _saliency),
-    "sensitivity": ("A channel's reach", _sensitivity),
+    "sensitivity": ("Reach over the answer", _sensitivity),
     "unusualness": ("Finding outliers", _unusualness),
     "abstention": ("Series refused", _abstention),
     "uncertainty": ("Disagreement", _uncertainty),

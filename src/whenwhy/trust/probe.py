@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from whenwhy.blackbox.box import BlackBox
-from whenwhy.blackbox.nearest import channel_scale
-from whenwhy.blackbox.wrapping import is_flat, wrap
+from whenwhy.blackbox.wrapping import wrap
 from whenwhy.context import Context
 from whenwhy.data.dataset import Dataset, as_dataset
-from whenwhy.data.series import (
-    channel_moments,
-)
+from whenwhy.data.series import channel_moments
 from whenwhy.errors import WhenwhyError, check_number
+from whenwhy.evaluation.truth import errors, truth_of
 
 if TYPE_CHECKING:
     from whenwhy.blackbox.network import Network
@@ -42,6 +40,11 @@ class Answers:
     values: np.ndarray
     labels: np.ndarray | None
 
+    @property
+    def said(self) -> np.ndarray:
+        """The labels, or a regressor's values."""
+        return self.values if self.labels is None else self.labels
+
     def __getitem__(self, cases: Any) -> "Answers":
         labels = None if self.labels is None else self.labels[cases]
         return Answers(self.outputs[cases], self.values[cases], labels)
@@ -59,7 +62,6 @@ class Probe:
         target: the one output of a regressor to look at; by default all.
         tolerance: a regressor's answer counts as changed once it moves by more than this share of
             the standard deviation of the targets, or without any, of its predictions.
-        flat: `X` came from series that the user passed without a channel axis.
     """
 
     def __init__(
@@ -70,15 +72,12 @@ class Probe:
         *,
         target: Any = None,
         tolerance: float = TOLERANCE,
-        flat: bool = False,
     ) -> None:
         check_number("tolerance", tolerance)
         self.model, self.data, self.tolerance = wrap(model), as_dataset(X), tolerance
-        self.background = None if background is None else as_dataset(background)
+        self.context, self._given = Context.of(self.model, X, background), (X, background, target)
+        self.box, self.background = self.context.box, self.context.ordinary
         self.ordinary = self.data if self.background is None else self.background
-        self._terms = {"target": target, "tolerance": tolerance, "flat": flat or is_flat(X)}
-        self.box = self.model.bind(self.data, self.background, flat=self._terms["flat"])
-        self.context = Context(self.box, self.background)
         self.is_classifier = self.box.classes is not None
         if self.is_classifier and target is not None:
             raise WhenwhyError("target= picks one of a regressor's outputs. Leave it out.")
@@ -91,7 +90,8 @@ class Probe:
 
     def sibling(self, model: Any) -> "Probe":
         """Another model, on the same series and terms."""
-        return Probe(model, self.data, self.background, **self._terms)
+        X, background, target = self._given
+        return Probe(model, X, background, target=target, tolerance=self.tolerance)
 
     def check(self, data: Dataset, target: Any = None) -> Any:
         """Refuse series that the model cannot take. Gives its decisions on a few."""
@@ -106,26 +106,22 @@ class Probe:
     @cached_property
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
         """Each channel's mean and deviation, which is 1 for a constant one."""
-        return channel_moments(self.ordinary.X)[0], channel_scale(self.ordinary.X)
+        mean, deviation = channel_moments(self.ordinary.X)
+        return mean, np.where(deviation > 0, deviation, 1.0)
 
     @cached_property
     def spread(self) -> np.ndarray:
         """The standard deviation of a regressor's targets, or else of its predictions."""
         values = self.truth(self.ordinary)
         if values is None:
-            some = at_most(self.ordinary, _CASES_FOR_SPREAD, np.random.default_rng(0))
+            some = at_most(self.ordinary, _CASES_FOR_SPREAD, 0)
             values = self.answers(some).values
         deviation = values.std(axis=0)
         return np.where(deviation > 0, deviation, 1.0)
 
     @cached_property
     def has_gradients(self) -> bool:
-        if self.box.network is None or self.data.first_with_gaps() is not None:
-            return False
-        from whenwhy.blackbox.gradients import is_differentiable
-
-        with self.box.further.of(self.data):
-            return is_differentiable(self.box.network, self.data.X[0])
+        return self.context.has_gradients(self.data)
 
     def require_gradients(self) -> "Network":
         if self.box.network is None or not self.has_gradients:
@@ -164,24 +160,15 @@ class Probe:
         return self.change(before, after) <= self.tolerance
 
     def truth(self, data: Dataset) -> np.ndarray | None:
-        """The data's labels or targets, in the terms of `Answers.labels` or `Answers.values`."""
-        if data.y is None:
-            return None
-        if self.box.classes is not None:
-            return self.context.true_classes(data)
-        return numeric_targets(data.y, self.box.width)[:, self.columns]
-
-    def errors(self, answers: Answers, truth: np.ndarray) -> np.ndarray:
-        """For each case, 1 if its label is wrong; or the mean absolute error of its values."""
-        if self.is_classifier:
-            return np.asarray(answers.labels != truth, dtype=float)
-        return np.abs(answers.values - truth).mean(axis=1)
+        """The data's labels or targets, in the terms of `Answers.said`."""
+        truth = truth_of(self.context, data)
+        return truth if truth is None or self.is_classifier else truth[:, self.columns]
 
     def quality(self, answers: Answers, truth: np.ndarray | None) -> dict[str, float]:
         """The accuracy or the mean error, under that name; nothing without a `truth`."""
         if truth is None:
             return {}
-        error = float(self.errors(answers, truth).mean())
+        error = float(errors(answers.said, truth).mean())
         return {"accuracy": 1 - error} if self.is_classifier else {"error": error}
 
 
@@ -199,6 +186,6 @@ def numeric_targets(y: np.ndarray, width: int) -> np.ndarray:
         ) from None
 
 
-def at_most(data: Dataset, most: int, rng: np.random.Generator) -> Dataset:
+def at_most(data: Dataset, most: int, seed: int | np.random.Generator) -> Dataset:
     """Cases in random order, each as likely as any other, so that rates carry over to the rest."""
-    return data[rng.permutation(len(data))[:most]]
+    return data[np.random.default_rng(seed).permutation(len(data))[:most]]

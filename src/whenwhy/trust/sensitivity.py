@@ -1,12 +1,13 @@
 """Feature sensitivity (Hartl et al., 2020): how far a channel could move the decision."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from whenwhy.data.dataset import Dataset
-from whenwhy.data.series import resample, take
+from whenwhy.data.series import resample
 from whenwhy.errors import WhenwhyError, check_choice
 from whenwhy.progress import progress_bar
 from whenwhy.trust.batches import edited
@@ -14,6 +15,19 @@ from whenwhy.trust.probe import Probe
 from whenwhy.trust.spread import reduce
 
 QUANTILES = 10
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A channel; or, with that cut into equal `pieces`, one of them."""
+
+    channel: int
+    piece: int = 0
+    pieces: int = 1
+
+    def cells(self, length: int) -> tuple[int, slice]:
+        start, stop = (length * edge // self.pieces for edge in (self.piece, self.piece + 1))
+        return self.channel, slice(start, stop)
 
 
 def feature_sensitivity(
@@ -36,13 +50,12 @@ def feature_sensitivity(
     data, channels = probe.data, probe.data.n_channels
     if per_step and len(set(data.lengths)) > 1:
         raise WhenwhyError("per_step=True needs series of one length. Leave it out.")
-    steps: Any = range(data.lengths[0]) if per_step else [slice(None)]
-    found = np.empty((channels, len(steps)))
+    found = np.empty((channels, data.lengths[0] if per_step else 1))
     with progress_bar(found.size, "sensitivity", "feature", progress) as bar:
-        for channel in range(channels):
+        for channel, row in enumerate(found):
             levels = quantiles(probe, channel)
-            for column, step in enumerate(steps):
-                found[channel, column] = sensitivity(probe, data, channel, levels, step)
+            for step in range(len(row)):
+                row[step] = sensitivity(probe, data, Feature(channel, step, len(row)), levels)
                 bar.update()
     return found if per_step else found[:, 0]
 
@@ -54,13 +67,11 @@ def quantiles(probe: Probe, channel: int) -> np.ndarray:
     return np.quantile(values, shares) if len(values) else np.zeros(QUANTILES)
 
 
-def sensitivity(
-    probe: Probe, data: Dataset, channel: int, levels: np.ndarray, step: Any = slice(None)
-) -> float:
+def sensitivity(probe: Probe, data: Dataset, feature: Feature, levels: np.ndarray) -> float:
     def set_to(level: float) -> Dataset:
         def edit(_: np.ndarray, batch: np.ndarray) -> np.ndarray:
             batch = batch.copy()
-            batch[:, channel, step] = level
+            batch[:, *feature.cells(batch.shape[-1])] = level
             return batch
 
         return edited(data, edit)
@@ -73,13 +84,17 @@ def sensitivity(
     return float(np.mean(spread / math.log(2) if probe.is_classifier else np.sqrt(spread)))
 
 
-def redrawn(probe: Probe, data: Dataset, channels: list[int], rng: np.random.Generator) -> Dataset:
-    """Each series with these channels taken from a random ordinary one."""
-    donors = take(probe.ordinary.X, rng.integers(len(probe.ordinary), size=len(data)))
+def redrawn(
+    probe: Probe, data: Dataset, features: list[Feature], rng: np.random.Generator
+) -> Dataset:
+    """Each series with these features taken from a random ordinary one."""
+    donors = rng.integers(len(probe.ordinary), size=len(data))
 
     def edit(cases: np.ndarray, batch: np.ndarray) -> np.ndarray:
-        batch = batch.copy()
-        batch[:, channels] = [resample(donors[i][channels], batch.shape[-1]) for i in cases]
+        batch, length = batch.copy(), batch.shape[-1]
+        for x, donor in zip(batch, donors[cases], strict=True):
+            for channel, steps in (feature.cells(length) for feature in features):
+                x[channel, steps] = resample(probe.ordinary.X[donor][channel], length)[steps]
         return batch
 
     return edited(data, edit)

@@ -12,9 +12,9 @@ from whenwhy.data.forecasts import Roles, extents, forecast_times
 from whenwhy.data.seen import is_among, remembered
 from whenwhy.data.series import mean_of_present
 from whenwhy.errors import WhenwhyError
+from whenwhy.evaluation.truth import truth_of
 from whenwhy.explanations.forecasts.accuracy import MODEL, ForecastAccuracy
 from whenwhy.trust.guarantees import cases_needed, threshold
-from whenwhy.trust.probe import numeric_targets
 from whenwhy.trust.yardsticks import yardsticks
 
 _UPDATES = 50
@@ -93,12 +93,8 @@ class TrackRecord:
         origins = extents(windows, 0)[1] if positions is None else self._extents[1][positions]
         reach = self.reach(windows, origins)
         is_early = np.isnan(reach[:, 0])
-        low, high, promise = (
-            forecasts - reach,
-            forecasts + reach,
-            np.full(len(reach), 1 - self.alpha),
-        )
-        promise[is_early] = np.nan
+        low, high = forecasts - reach, forecasts + reach
+        promise = np.where(is_early, np.nan, 1 - self.alpha)
         if is_early.any() and (own := self._own_interval(windows[is_early])):
             low[is_early], high[is_early], promise[is_early] = own
         return low, high, promise
@@ -125,8 +121,9 @@ class TrackRecord:
 
     @cached_property
     def _truth(self) -> np.ndarray:
-        assert self.data.y is not None
-        return numeric_targets(self.data.y, self.roles.horizon)[self.scored]
+        truth = truth_of(self.context, self.data)
+        assert truth is not None
+        return truth[self.scored]
 
     def _unrest(self, windows: Dataset) -> np.ndarray:
         """How much the target moves from step to step in each window."""

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from whenwhy.blackbox.outliers import made_up_outliers
-from whenwhy.context import is_unseen
 from whenwhy.data.dataset import Dataset
-from whenwhy.data.series import mean_of_present
 from whenwhy.evaluation.similarity import correlations
 from whenwhy.explainers.base import Explainer
+from whenwhy.explanations.measures import mean_of
+from whenwhy.explanations.wording import number
 from whenwhy.trust.batches import edited
 from whenwhy.trust.novelty import MOST_REFERENCES, View, references
 from whenwhy.trust.probe import Answers, NotPossible, Probe, at_most
@@ -23,6 +23,7 @@ from whenwhy.trust.spread import member_answers
 _MORE_WHEN_CHEAP = 20
 # Refitted copies get seeds that a user's own model is unlikely to have had.
 _FIRST_SEED = 1000
+_CASES_EXPLAINED = 10
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Exam:
 
     @cached_property
     def is_new(self) -> np.ndarray:
-        return is_unseen(self.probe.data, self.probe.model, self.probe.background)
+        return self.probe.context.is_unseen(self.probe.data)
 
     @cached_property
     def pool(self) -> Dataset:
@@ -90,6 +91,11 @@ class Exam:
         """Those that gradients are taken through, many times over."""
         return self.some[: max(1, self.cases // 2)]
 
+    @property
+    def explained(self) -> Sample:
+        """Those whose maps are compared."""
+        return self.some[:_CASES_EXPLAINED]
+
     @cached_property
     def held_out(self) -> View:
         if not self.is_new.any():
@@ -97,6 +103,15 @@ class Exam:
                 "The model may have been trained on these very cases. Audit it on others."
             )
         return View(self.probe, self.pool)
+
+    @cached_property
+    def apart(self) -> View:
+        """Those of `held_out` that are not among `known`, to which they would be nearest."""
+        known, held = self.known, self.held_out
+        is_apart = known.lacks(held.data)
+        if not is_apart.any():
+            raise NotPossible("These very cases are the background. Audit the model on others.")
+        return held if is_apart.all() else View(self.probe, held.data[is_apart])
 
     @property
     def labelled(self) -> Sample:
@@ -158,7 +173,12 @@ class Exam:
 
 def map_similarity(first: list[np.ndarray], second: list[np.ndarray]) -> float:
     """The mean rank correlation of pairs of maps, leaving out constant ones."""
-    return float(mean_of_present(correlations(first, second), axis=0))
+    return mean_of(correlations(first, second))
+
+
+def quality_in_words(probe: Probe, value: float) -> str:
+    """An accuracy or an error."""
+    return f"{value:.1%}" if probe.is_classifier else number(value)
 
 
 def deviations(size: float) -> str:

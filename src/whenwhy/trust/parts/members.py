@@ -7,12 +7,10 @@ import numpy as np
 from whenwhy.explainers.base import Explainer
 from whenwhy.explanations.wording import number, percent
 from whenwhy.trust.parts.confidence import separation
-from whenwhy.trust.parts.exam import Exam, map_similarity
+from whenwhy.trust.parts.exam import Exam, map_similarity, quality_in_words
 from whenwhy.trust.probe import NotPossible, Probe
 from whenwhy.trust.result import AuditPart
 from whenwhy.trust.spread import PASSES, dropout_passes, member_answers, member_values, reduce
-
-_CASES_EXPLAINED = 10
 
 
 def uncertainty(exam: Exam) -> AuditPart:
@@ -54,7 +52,7 @@ def reproducibility(exam: Exam) -> AuditPart:
             "This trains the model again. Ask for it with refits=4 (--refits 4), or pass models "
             "trained with other seeds as ensemble=."
         )
-    probe, data, first = exam.probe, exam.pool, exam.some[:_CASES_EXPLAINED]
+    probe, data, first = exam.probe, exam.pool, exam.explained
     answers = member_answers(exam.members, data)
     maps = [exam.maps(_explainer(exam, member), first.data, first.clean) for member in exam.members]
     truth = probe.truth(data)
@@ -73,12 +71,9 @@ def reproducibility(exam: Exam) -> AuditPart:
     sentences = [f"Other models like it give {percent(figures['agreement'])} of its answers."]
     for measure in probe.quality(answers[0], truth):
         values = [row[measure] for row in rows]
-        words = "{:.1%}".format if probe.is_classifier else number
+        low, high = (quality_in_words(probe, end(values)) for end in (min, max))
         figures[f"{measure} deviation"] = float(np.std(values, ddof=1))
-        sentences.append(
-            f"Over {len(rows)} models, the {measure} runs from {words(min(values))} to "
-            f"{words(max(values))}."
-        )
+        sentences.append(f"Over {len(rows)} models, the {measure} runs from {low} to {high}.")
     if np.isfinite(figures["map_similarity"]):
         sentences.append(
             f"Their maps have a rank correlation of {figures['map_similarity']:.2f} with its own."

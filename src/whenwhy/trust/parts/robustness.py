@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from whenwhy.blackbox.deletion import deletion_ranks
 from whenwhy.data.dataset import Dataset
 from whenwhy.data.series import take
 from whenwhy.explanations.wording import number, percent
 from whenwhy.trust.adversarial import (
     LARGEST_RADIUS,
     PGD_STEPS,
-    aims_of,
     bisect_radii,
     flips,
     robustness_score,
@@ -19,7 +19,7 @@ from whenwhy.trust.adversarial import (
 from whenwhy.trust.batches import edited
 from whenwhy.trust.parts.exam import Exam, Sample, deviations
 from whenwhy.trust.result import AuditPart
-from whenwhy.trust.sensitivity import QUANTILES, quantiles, redrawn, sensitivity
+from whenwhy.trust.sensitivity import QUANTILES, Feature, quantiles, redrawn, sensitivity
 
 RADII = (0.01, 0.02, 0.05, 0.1, 0.2)
 RADIUS = 0.1
@@ -32,6 +32,8 @@ _SALIENT_RADIUS = 0.3
 _NOISE_DRAWS = 4
 # The series that the sensitivity of all channels together may take, for each of `cases`.
 _SERIES_PER_CASE = 60
+_FEWEST_BITS = 0.005
+_FIFTHS = ("first", "second", "middle", "fourth", "last")
 
 
 def adversarial(exam: Exam) -> AuditPart:
@@ -97,7 +99,7 @@ def saliency(exam: Exam) -> AuditPart:
         "random": [np.zeros(own.shape) for own in maps],
         "least salient": [-own for own in maps],
     }
-    masks = {name: [top_cells(own, rng) for own in ranking] for name, ranking in rankings.items()}
+    masks = {name: [_top_cells(own, rng) for own in ranking] for name, ranking in rankings.items()}
     disturbances = {"noise": _noisy, "PGD": _pushed} if probe.has_gradients else {"noise": _noisy}
     rows: list[dict[str, Any]] = []
     for way, disturb in disturbances.items():
@@ -124,11 +126,8 @@ def saliency(exam: Exam) -> AuditPart:
     )
 
 
-def top_cells(relevance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A mask of the highest tenth. Chance breaks ties, never position."""
-    order = np.lexsort((rng.random(relevance.size), -relevance.ravel()))
-    chosen = order[: math.ceil(_SALIENT_SHARE * relevance.size)]
-    return np.isin(np.arange(relevance.size), chosen).reshape(relevance.shape)
+def _top_cells(relevance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return deletion_ranks(relevance, rng) < math.ceil(_SALIENT_SHARE * relevance.size)
 
 
 def _noisy(exam: Exam, sample: Sample, masks: list[np.ndarray]) -> tuple[Sample, Dataset]:
@@ -145,7 +144,7 @@ def _noisy(exam: Exam, sample: Sample, masks: list[np.ndarray]) -> tuple[Sample,
 def _pushed(exam: Exam, sample: Sample, masks: list[np.ndarray]) -> tuple[Sample, Dataset]:
     from whenwhy.trust.ascent import push
 
-    aims, rng = aims_of(sample.clean), exam.rng("push")
+    aims, rng = sample.clean.said, exam.rng("push")
     return sample, push(
         exam.probe, sample.data, aims, _SALIENT_RADIUS, "linf", _SHORT_SEARCH, rng, masks=masks
     )
@@ -153,37 +152,45 @@ def _pushed(exam: Exam, sample: Sample, masks: list[np.ndarray]) -> tuple[Sample
 
 def channels(exam: Exam) -> AuditPart:
     """What each channel could do to the answer, beside what it does."""
-    probe, names, rng = exam.probe, exam.some.data.channels, exam.rng("channels")
-    affordable = _SERIES_PER_CASE * exam.cases // (QUANTILES * len(names))
-    some, rows = exam.some, []
-    first = some[: max(affordable, min(10, exam.cases))]
-    before = probe.quality(some.clean, some.truth)
-    for channel, name in enumerate(names):
-        after = probe.answers(redrawn(probe, some.data, [channel], rng))
+    probe, some, rng = exam.probe, exam.some, exam.rng("channels")
+    features = _features(some.data)
+    affordable = _SERIES_PER_CASE * exam.cases // (QUANTILES * len(features))
+    first = some.data[: max(affordable, min(10, exam.cases))]
+    before, rows = probe.quality(some.clean, some.truth), []
+    for name, feature in features:
+        after = probe.answers(redrawn(probe, some.data, [feature], rng))
         row: dict[str, Any] = {
             "channel": name,
-            "sensitivity": sensitivity(probe, first.data, channel, quantiles(probe, channel)),
+            "sensitivity": sensitivity(probe, first, feature, quantiles(probe, feature.channel)),
             "altered": float(1 - probe.agrees(some.clean, after).mean()),
         }
         for measure, value in probe.quality(after, some.truth).items():
             row["importance"] = (before[measure] - value) * (1 if probe.is_classifier else -1)
         rows.append(row)
     loose = max(rows, key=lambda row: row["sensitivity"])
-    needed = max(rows, key=lambda row: (row.get("importance", 0), row["altered"]))
-    reach = (
-        f"{loose['sensitivity']:.2f} bits" if probe.is_classifier else number(loose["sensitivity"])
+    needed = max(
+        rows, key=lambda row: (row["altered"] > 0, row.get("importance", 0), row["altered"])
     )
-    if len(names) == 1:
-        sentences = [f"Holding the series at one level or another moves the answer by {reach}."]
-    else:
-        sentences = [
-            f"Held at one level or another, {loose['channel']} can move the answer most ({reach}).",
-            f"The model depends most on {needed['channel']}: taking it from another series alters "
-            f"{percent(needed['altered'])} of the answers.",
-        ]
+    kind = "channel" if some.data.n_channels > 1 else "stretch"
+    reach = number(loose["sensitivity"]) + " bits" * probe.is_classifier
     return AuditPart(
-        sentences=sentences,
+        sentences=[
+            f"Held at one level or another, {loose['channel']} can move the answer most ({reach})."
+            if loose["sensitivity"] > (_FEWEST_BITS if probe.is_classifier else 0)
+            else f"The level at which one {kind} is held hardly moves the answer.",
+            f"The model depends most on {needed['channel']}: taking it from another series alters "
+            f"{percent(needed['altered'])} of the answers."
+            if needed["altered"]
+            else f"Taking one {kind} from another series alters none of the answers.",
+        ],
         figures={"highest sensitivity": loose["sensitivity"]},
         rows=rows,
         cases=len(some),
     )
+
+
+def _features(data: Dataset) -> list[tuple[str, Feature]]:
+    """A single channel goes by fifths. Held level throughout, it would be no series at all."""
+    if data.n_channels > 1 or data.lengths.min() < len(_FIFTHS):
+        return [(name, Feature(channel)) for channel, name in enumerate(data.channels)]
+    return [(f"the {nth} fifth", Feature(0, n, len(_FIFTHS))) for n, nth in enumerate(_FIFTHS)]

@@ -23,7 +23,6 @@ from whenwhy.trust.result import AuditPart
 STEADY = 0.95
 
 _MOST_DRAWS = 20
-_CASES_EXPLAINED = 10
 _WEIGHT_NOISES = (0.01, 0.02, 0.05, 0.1, 0.2)
 _NOISY_COPIES = 4
 
@@ -152,7 +151,7 @@ def _apply(exam: Exam, data: Dataset, name: str, severity: float) -> Dataset:
 
 
 def _map_comparison(exam: Exam) -> Callable[[Dataset], Row]:
-    explainer, first = exam.explainer, exam.some[:_CASES_EXPLAINED]
+    explainer, first = exam.explainer, exam.explained
     if explainer is None:
         return lambda data: {}
     before = exam.maps(explainer, first.data, first.clean)
