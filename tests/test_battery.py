@@ -1,8 +1,10 @@
-"""What holds for every attribution method in the registry."""
+"""What holds for every method in the registry, and then for every one that gives maps."""
 
 import copy
+import functools
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from toys import assert_close, cnn, noise, planted, trained_fcn
@@ -11,14 +13,25 @@ import whenwhy as ww
 from whenwhy.api.registry import METHODS, explainer_class
 
 TABLE = ww.methods()
-# `intrinsic` needs a model that explains itself, and has the battery in models/test_contract.py.
-MAPS = TABLE.index[TABLE["gives"] == "Attribution"].drop("intrinsic").tolist()
+# `intrinsic` explains only our own models, so models/test_contract.py tries it on each of them.
+POST_HOC = TABLE.index.drop("intrinsic")
 # Fewer rounds, where the default would only make the tests slow.
-QUICK = {name: {"steps": 8} for name in ("dynamask", "extremal_mask", "series_saliency")}
-QUICK["plot_student"] = {"samples": 0, "epochs": 2, "highlight": "lime", "segments": 3}
-QUICK["tsinsight"] = {"epochs": 4}
+QUICK = {
+    **{name: {"steps": 8} for name in ("dynamask", "extremal_mask", "series_saliency")},
+    **{name: {"budget": 200} for name in ("event_lime", "anchors", "lore")},
+    "event_rules": {"samples": 60, "rounds": 1},
+    "lasts": {"epochs": 5, "neighbours": 100, "exemplars": 5},
+    "plot_student": {"samples": 0, "epochs": 2, "highlight": "lime", "segments": 3},
+    "tsinsight": {"epochs": 4},
+    "visual_counterfactual": {"steps": 5},
+    "wachter": {"steps": 10, "rounds": 4},
+}
+CASES = planted(3, 2, seed=1)
 
-every_method = pytest.mark.parametrize("method", MAPS)
+every_method = pytest.mark.parametrize("method", POST_HOC)
+every_map = pytest.mark.parametrize(
+    "method", [m for m in POST_HOC if TABLE.gives[m] == "Attribution"]
+)
 
 
 def explain(model, X, method, **options):
@@ -26,6 +39,21 @@ def explain(model, X, method, **options):
         "background", planted(12, channels=ww.Dataset(getattr(X, "X", X)).n_channels)
     )
     return ww.explain(model, X, method, **QUICK.get(method, {}) | options)
+
+
+@functools.cache
+def fitted(method):
+    """An explainer, and what it makes of `CASES`."""
+    explainer = explainer_class(method)(trained_fcn(2), seed=3, **QUICK.get(method, {}))
+    return explainer.fit(planted(12, 2)), explainer.explain(CASES)
+
+
+def assert_same(got, expected, tolerance=0.0):
+    got, expected = got.to_frame(), expected.to_frame()
+    assert len(expected)
+    for name, column in expected.items():
+        slack = tolerance * column.abs().max() if column.dtype.kind == "f" else 0
+        pd.testing.assert_series_equal(got[name], column, rtol=0, atol=np.nan_to_num(slack))
 
 
 @pytest.mark.parametrize("name", METHODS)
@@ -37,37 +65,70 @@ def test_the_registry_names_real_public_classes(name):
 
 
 @every_method
-@pytest.mark.parametrize("channels", [1, 3])
-def test_shapes_and_text_labels(method, channels):
-    data = planted(4, channels, seed=1)
-    why = explain(trained_fcn(channels), data, method)
-    assert why.values.shape in [(4, channels, 48), (4, 1, 48)]
-    assert np.isfinite(why.values).all() and why.values.any()
-    assert why.prediction.tolist() == why.target.tolist() == data.y.tolist()
-    assert why[1].values.shape[0] == 1
-    assert why[1].describe().startswith("Predicted bump")
-    assert len(why.to_frame()) == why.values.size
+def test_a_result_is_of_the_stated_type_and_speaks_in_the_models_labels(method):
+    why = fitted(method)[1]
+    assert isinstance(why, getattr(ww, TABLE.gives[method]))
+    assert why.prediction.tolist() == why.target.tolist() == CASES.y.tolist()
+    assert len(why) == 3 and len(why[1]) == 1
+    assert why[1].describe().startswith("Predicted bump") and why[1].plot().axes
 
 
 @every_method
 def test_a_case_is_explained_alike_alone_and_in_any_company(method):
-    X = planted(3, 2, seed=1).X
-    together = explain(trained_fcn(2), X, method).values
-    assert_close(explain(trained_fcn(2), X[::-1], method).values[::-1], together, 2e-3)
-    assert_close(explain(trained_fcn(2), X[1:2], method).values, together[1:2], 2e-3)
+    explainer, together = fitted(method)
+    assert_same(explainer.explain(CASES[::-1])[::-1], together, 2e-3)
+    assert_same(explainer.explain(CASES[1]), together[1], 2e-3)
 
 
 @every_method
 def test_the_seed_alone_decides_the_randomness(method):
-    X = planted(2, seed=1).X
-    first = explain(trained_fcn(), X, method, seed=3).values
+    first = fitted(method)[1]
     torch.manual_seed(99)
     state = torch.get_rng_state()
-    np.testing.assert_array_equal(explain(trained_fcn(), X, method, seed=3).values, first)
+    assert_same(explain(trained_fcn(2), CASES, method, seed=3), first)
     assert torch.equal(torch.get_rng_state(), state)
 
 
 @every_method
+def test_a_saved_explainer_and_its_result_read_back(method, tmp_path):
+    explainer, why = fitted(method)
+    again = ww.read(explainer.save(tmp_path / "explainer.ww"), model=trained_fcn(2))
+    for other in (again.explain(CASES), ww.read(why.save(tmp_path / "why.ww"))):
+        assert_same(other, why)
+        assert other.describe() == why.describe()
+
+
+@every_method
+def test_the_model_and_the_input_are_left_untouched(method):
+    model, X = cnn().train(), noise(2, 1, 48)
+    X.setflags(write=False)
+    weights = copy.deepcopy(model.state_dict())
+    with torch.no_grad():
+        why = explain(model, X, method)
+    assert all(part.training and not part._forward_hooks for part in model.modules())
+    assert all(weight.grad is None and weight.requires_grad for weight in model.parameters())
+    assert all(torch.equal(weights[name], value) for name, value in model.state_dict().items())
+    assert_same(why, explain(cnn(), X, method))
+
+
+@every_method
+def test_a_constant_series_has_a_defined_answer(method):
+    why = explain(cnn(), np.ones((1, 1, 15)), method, background=planted(12, length=15))
+    assert np.isfinite(getattr(why, "values", 0)).all()
+    assert why.describe().startswith("Predicted")
+
+
+@every_map
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_map_has_a_value_for_each_step(method, channels):
+    why = explain(trained_fcn(channels), planted(4, channels, seed=1), method)
+    assert why.values.shape in [(4, channels, 48), (4, 1, 48)]
+    assert np.isfinite(why.values).all() and why.values.any()
+    assert why[1].values.shape[0] == 1
+    assert len(why.to_frame()) == why.values.size
+
+
+@every_map
 def test_unequal_lengths_keep_their_own_length_and_values(method):
     X = [noise(2, length, seed=length) for length in (30, 15, 41)]
     why = explain(cnn(2), X, method)
@@ -75,7 +136,7 @@ def test_unequal_lengths_keep_their_own_length_and_values(method):
     np.testing.assert_allclose(why.values[1], explain(cnn(2), X[1:2], method).values[0], atol=1e-5)
 
 
-@every_method
+@every_map
 def test_regressors_and_forecasters(method):
     forecaster = ww.wrap(cnn(2, outputs=4), output="values")
     X = noise(2, 2, 20)
@@ -85,44 +146,11 @@ def test_regressors_and_forecasters(method):
     assert "for output 2" in why[0].describe()
 
 
-@every_method
+@every_map
 def test_against_applies_to_cases_of_other_classes_only(method):
-    data = planted(2, seed=1)
-    why = explain(trained_fcn(), data, method, against="flat")
+    why = explain(trained_fcn(2), CASES[:2], method, seed=3, against="flat")
     assert why.against == [None, "flat"]
-    assert_close(why.values[0] + 1, explain(trained_fcn(), data, method).values[0] + 1, 2e-3)
-
-
-@every_method
-def test_the_model_and_the_input_are_left_untouched(method):
-    model, X = cnn().train(), noise(2, 1, 24)
-    X.setflags(write=False)
-    weights = copy.deepcopy(model.state_dict())
-    with torch.no_grad():
-        why = explain(model, X, method)
-    assert all(part.training and not part._forward_hooks for part in model.modules())
-    assert all(weight.grad is None and weight.requires_grad for weight in model.parameters())
-    assert all(torch.equal(weights[name], value) for name, value in model.state_dict().items())
-    np.testing.assert_array_equal(why.values, explain(cnn(), X, method).values)
-
-
-@every_method
-def test_a_constant_series_has_a_defined_answer(method):
-    why = explain(cnn(), np.ones((1, 1, 15)), method)
-    assert np.isfinite(why.values).all()
-    assert why.describe().startswith("Predicted")
-
-
-@every_method
-def test_a_saved_explainer_and_its_result_read_back(method, tmp_path):
-    model, data = trained_fcn(), planted(2, seed=1)
-    explainer = explainer_class(method)(model, **QUICK.get(method, {})).fit(planted(12))
-    why = explainer.explain(data)
-    again = ww.read(explainer.save(tmp_path / "explainer.ww"), model=model).explain(data)
-    stored = ww.read(why.save(tmp_path / "why.ww"))
-    for other in (again, stored):
-        np.testing.assert_array_equal(other.values, why.values)
-        assert other.describe() == why.describe()
+    assert_close(why.values[0] + 1, fitted(method)[1].values[0] + 1, 2e-3)
 
 
 @pytest.mark.parametrize("method", METHODS)

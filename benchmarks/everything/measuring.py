@@ -131,7 +131,7 @@ def measure(family_name, name):
     row = {"command": _command_line(family, name, small), "cells": {}}
     if work := family.work(name, small):
         row["first call"] = _seconds(lambda: (work.prepare and work.prepare(), work.run()))
-        if work.peer:
+        if work.peer:  # it imports and compiles; one that is not installed stops the walk
             _seconds(lambda: work.peer.run(work.peer.sizes[0]), limit=3 * LIMIT_SECONDS)
     for title, given in family.INPUTS.items():
         is_skipped = title == "many cases" and not _is_quick(row["cells"]["cases"][1])

@@ -21,6 +21,6 @@ def native_guide(model, train):
 
 
 def comte(model, train):
-    from tscf_eval.counterfactuals.comte import CoMTE
+    from tscf_eval.counterfactuals.comte import COMTE
 
-    return _explaining(CoMTE, model, train, n_distractors=2)
+    return _explaining(COMTE, model, train, n_distractors=2)
