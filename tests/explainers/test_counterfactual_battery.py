@@ -54,6 +54,21 @@ def test_a_case_is_explained_alike_alone_and_in_any_company(method):
     )
 
 
+@without_gradients
+@pytest.mark.parametrize("budget", [None, 300])
+def test_cases_share_the_models_calls_and_nothing_else(method, budget):
+    calls, X = [], planted(8, 2, seed=1).X
+
+    def model(X):
+        calls.append(len(X))
+        return bump_logits(X)
+
+    alone = [explain(model, x[None], method, budget=budget).series[0] for x in X]
+    apart = len(calls)
+    np.testing.assert_array_equal(explain(model, X, method, budget=budget).series, alone)
+    assert len(calls) - apart < apart / 4
+
+
 @every_method
 def test_unequal_lengths(method):
     X = [planted(2, length=length, seed=1).X[1] for length in (60, 31)]

@@ -254,6 +254,13 @@ def test_native_guide_copies_one_window_of_the_nearest_unlike_neighbour(model):
     )
 
 
+def test_native_guide_finds_the_narrowest_window_of_a_long_series_in_few_calls():
+    background = np.stack([np.zeros((1, 5000)), np.ones((1, 5000))])
+    model = Counting(lambda X: np.c_[np.full(len(X), 1233.5), X.sum(axis=(1, 2))])
+    why = ww.explain(model, background[:1], "native_guide", background=background)
+    assert why.changed.sum() == 1234 and model.series < 120
+
+
 def test_native_guide_blends_just_past_the_boundary():
     background = np.float32([[[0] * 5], [[1] * 5]])
     model = ww.wrap(lambda X: X.mean(axis=(1, 2)) - 0.305, output="logits")
@@ -296,6 +303,12 @@ def test_wachter_probes_further_where_the_model_is_flat():
     model = ww.wrap(lambda X: np.sign(X[:, 0, 2] - 1.5), output="logits")
     why = ww.explain(model, np.zeros((1, 1, 5)), "wachter")
     assert why.found.all() and np.flatnonzero(why.changed).tolist() == [2]
+
+
+def test_wachter_refuses_to_probe_more_values_than_it_states():
+    model = ww.wrap(lambda X: X[:, 0, 0] - 1, output="logits")
+    with pytest.raises(ww.WhenwhyError, match="Lock some"):
+        ww.explain(model, np.zeros((1, 1, 50_001)), "wachter")
 
 
 def test_wachters_roughness_spreads_the_change():

@@ -82,14 +82,15 @@ class References:
 
     def answers(self, positions: np.ndarray, length: int | None) -> np.ndarray:
         """For each series, at that length or its own: its class's position, or its values."""
-        if new := [at for at in positions.tolist() if (at, length) not in self._answers]:
+        known = self._answers
+        if new := [at for at in dict.fromkeys(positions.tolist()) if (at, length) not in known]:
             box, data = self.background.box, self.background.data
             outputs, decided = box.predict(
                 Dataset(self.series(length)[new]) if length else data[new]
             )
             answers = outputs if box.classes is None else decided
-            self._answers |= {(at, length): answer for at, answer in zip(new, answers, strict=True)}
-        return np.array([self._answers[at, length] for at in positions.tolist()])
+            known |= {(at, length): answer for at, answer in zip(new, answers, strict=True)}
+        return np.array([known[at, length] for at in positions.tolist()])
 
     def accepted(
         self,

@@ -1,5 +1,6 @@
 """From `to=` and `against=`, or their absence, to each case's goal."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,10 @@ from whenwhy.explainers.counterfactuals.goals import (
     default_range,
     wanted_range,
 )
-from whenwhy.explainers.counterfactuals.trial import Budget, accepted
+from whenwhy.explainers.counterfactuals.lockstep import ask
+from whenwhy.explainers.counterfactuals.trial import Budget, portions
 
-_SAMPLED = 128
+_SAMPLED, _AT_ONCE = 128, 4
 
 
 def usual_predictions(context: Context) -> np.ndarray | None:
@@ -66,12 +68,12 @@ class Aims:
             box.predict(self.references.background.data)
         return class_indices(labels, box.classes, "to=")
 
-    def goal(self, case: int, confidence: float | None, budget: Budget) -> Goal | None:
+    async def goal(self, case: int, confidence: float | None, budget: Budget) -> Goal | None:
         """None for a classifier that shows no class but the case's own."""
         if self.box.classes is None:
             return self._range(case)
         named = int(self.named[case])
-        position = self._runner_up(case, budget) if named == NO_RIVAL else named
+        position = await self._runner_up(case, budget) if named == NO_RIVAL else named
         return None if position is None else ClassGoal(position, confidence)
 
     def is_there(self, case: int, goal: Goal | None) -> bool:
@@ -87,7 +89,7 @@ class Aims:
             return RangeGoal(position, *default_range(start, self.usual[:, position]), start)
         return RangeGoal(position, *wanted_range(self.to, start, self.tolerance), start)
 
-    def _runner_up(self, case: int, budget: Budget) -> int | None:
+    async def _runner_up(self, case: int, budget: Budget) -> int | None:
         """The likeliest other class that the model gives to some background series.
 
         Where the outputs do not tell, it is the class of the nearest series that gets another.
@@ -98,20 +100,26 @@ class Aims:
             return 1 - int(own)
         others = [at for at in np.argsort(-outputs, kind="stable").tolist() if at != own]
         likeliest = others[0] if len(self.box.classes) > 1 else None
-        if self.references is None:
+        references = self.references
+        if references is None:
             return likeliest
-        x, labels = self.decisions.data.X[case], self.references.background.labelled_classes
-        order = self.references.by_distance(x)
+        x, labels = self.decisions.data.X[case], references.background.labelled_classes
+
+        async def first(order: np.ndarray, accepts: Callable[[Any], Any]) -> int | None:
+            for some in portions(order, _AT_ONCE, references.background.box, budget):
+                answers = await ask(references.answers, some, length=x.shape[-1])
+                if accepts(answers).any():
+                    return int(answers[accepts(answers)][0])
+            return None
+
+        order = references.by_distance(x)
         is_ranked = self.box.output != "labels" and outputs[others[0]] > outputs[others[1]]
         # Without labels, each class would mean another walk through the whole background.
         for position in others[: 1 if labels is None else None] if is_ranked else []:
             members = order if labels is None else order[labels[order] == position]
-            for _ in accepted(
-                self.references, members, x.shape[-1], ClassGoal(position).accepts, budget
-            ):
+            if await first(members, ClassGoal(position).accepts) is not None:
                 return position
         if labels is not None:
             order = order[np.argsort(labels[order] == own, kind="stable")]
-        for at in accepted(self.references, order, x.shape[-1], lambda each: each != own, budget):
-            return int(self.references.answers(np.array([at]), x.shape[-1])[0])
-        return likeliest
+        nearest = await first(order, lambda answers: answers != own)
+        return likeliest if nearest is None else nearest

@@ -2,7 +2,6 @@
 
 import copy
 import math
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -14,12 +13,13 @@ from whenwhy.blackbox.nearest import References
 from whenwhy.blackbox.scores import NO_RIVAL
 from whenwhy.context import Context, Decisions
 from whenwhy.data.dataset import Dataset
-from whenwhy.data.series import stack_if_equal
+from whenwhy.data.series import equal_length_groups, stack_if_equal
 from whenwhy.errors import WhenwhyError, check_count, check_number
 from whenwhy.explainers.base import Explainer
 from whenwhy.explainers.counterfactuals.aims import Aims, usual_predictions
 from whenwhy.explainers.counterfactuals.goals import ClassGoal, Goal, RangeGoal
 from whenwhy.explainers.counterfactuals.limits import Limits
+from whenwhy.explainers.counterfactuals.lockstep import in_lockstep
 from whenwhy.explainers.counterfactuals.trial import Budget, Edit, NoDonor, OutOfBudget, Trial
 from whenwhy.explanations.counterfactuals import Counterfactuals
 from whenwhy.progress import progress_bar
@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 # Examining and tracing the model and reading the case's own answer; then confirming each edit.
 _TO_BEGIN, _TO_CONFIRM = 12, 3
 _LEAST_TO_SEARCH = 8
+# Each search holds some hundreds of candidates, so this bounds the memory of those side by side.
+_CELLS_SIDE_BY_SIDE = 2**15
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Outcome:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class CounterfactualExplainer(Explainer):
-    """A method gives `_search`, which offers better and better edits of one case.
+    """A method gives `_search`, which adds better and better edits to one trial's `offers`.
 
     Args:
         to: the class to reach, or one for each case; by default `against`, or else the likeliest
@@ -82,7 +84,7 @@ class CounterfactualExplainer(Explainer):
     def _answers(self) -> int:
         return 1
 
-    def _search(self, trial: Trial) -> Iterator[Edit]:
+    async def _search(self, trial: Trial) -> None:
         raise NotImplementedError
 
     def within(self, context: Context) -> Self:
@@ -115,17 +117,13 @@ class CounterfactualExplainer(Explainer):
     def _explain(self, decisions: Decisions) -> Counterfactuals:
         usual = self.learned.get("usual")
         aims = Aims(decisions, self._judge(), self._references, self.to, self.tolerance, usual)
-        goals, outcomes = [], []
-        with progress_bar(len(decisions.data), self.name, "case", self.progress) as bar:
-            for index, case in enumerate(decisions.data):
-                locks = self.lock_channels, self.lock_steps, self.lock_times
-                budget = Budget((self.budget or math.inf) - _TO_BEGIN - _TO_CONFIRM * self._answers)
-                goal = aims.goal(index, self.confidence, budget)
-                goals.append(goal)
-                limits = Limits.of(case, *locks, self.bounds)
-                trial = Trial(aims.box, goal, limits, budget, self._references) if goal else None
-                outcomes.append(self._outcomes(trial, aims.is_there(index, goal)))
-                bar.update()
+        data, ended = decisions.data, {}
+        with progress_bar(len(data), self.name, "case", self.progress) as bar:
+            for group in equal_length_groups(data.X, _CELLS_SIDE_BY_SIDE):
+                for case, result in in_lockstep({at: self._case(aims, at) for at in group}):
+                    ended[case] = result
+                    bar.update()
+        goals, outcomes = map(list, zip(*map(ended.get, range(len(data))), strict=True))
         shared = self._shared_fields(decisions, goals)
         best, *others = (
             self._confirmed(answer, goals, shared) for answer in zip(*outcomes, strict=True)
@@ -142,35 +140,40 @@ class CounterfactualExplainer(Explainer):
             raise WhenwhyError("confidence= needs a model that gives probabilities. Leave it out.")
         return judge
 
-    def _outcomes(self, trial: Trial | None, is_there: bool) -> list[Outcome]:
-        if trial is None:
-            return [Outcome(None, "The model gave no series another class.")] * self._answers
-        if is_there:
-            return [Outcome(self._when_there(trial))] + [Outcome(None)] * (self._answers - 1)
-        if not trial.limits.free.any():
-            return [Outcome(None, "Every value is locked.")] * self._answers
-        outcomes, share = [], trial.budget.left / self._answers
+    async def _case(self, aims: Aims, case: int) -> tuple[Goal | None, list[Outcome]]:
+        locks = self.lock_channels, self.lock_steps, self.lock_times
+        limits = Limits.of(aims.decisions.data[case], *locks, self.bounds)
+        budget = Budget((self.budget or math.inf) - _TO_BEGIN - _TO_CONFIRM * self._answers)
+        goal = await aims.goal(case, self.confidence, budget)
+        if goal is None:
+            return None, [Outcome(None, "The model gave no series another class.")] * self._answers
+        trial = Trial(aims.box, goal, limits, budget, self._references)
+        if aims.is_there(case, goal):
+            unchanged = Outcome(await self._when_there(trial))
+            return goal, [unchanged] + [Outcome(None)] * (self._answers - 1)
+        if not limits.free.any():
+            return goal, [Outcome(None, "Every value is locked.")] * self._answers
+        outcomes, share = [], budget.left / self._answers
         for _ in range(self._answers):
-            outcomes.append(self._attempt(replace(trial, budget=Budget(share))))
+            outcomes.append(await self._attempt(replace(trial, budget=Budget(share))))
             if edit := outcomes[-1].edit:
                 trial = replace(trial, earlier=(*trial.earlier, edit))
-        return outcomes
+        return goal, outcomes
 
     def _remark(self) -> str:
         """What the reader should know about each of this method's edits."""
         return ""
 
-    def _when_there(self, trial: Trial) -> Edit:
+    async def _when_there(self, trial: Trial) -> Edit:
         return Edit(trial.x)
 
-    def _attempt(self, trial: Trial) -> Outcome:
-        edit, note = None, self._remark()
+    async def _attempt(self, trial: Trial) -> Outcome:
+        trial, note = replace(trial, offers=[]), self._remark()
         # A regressor's edit may have to be weakened, which the search must leave room for.
         reserve = min(trial.budget.left / 4, 12) if isinstance(trial.goal, RangeGoal) else 0
         trial.budget.left -= reserve
         try:
-            for edit in self._search(trial):  # noqa: B007
-                pass
+            await self._search(trial)
         except OutOfBudget:
             note = "The budget ran out before the search ended."
         except NoDonor:
@@ -178,12 +181,15 @@ class CounterfactualExplainer(Explainer):
             within = "" if self.budget is None else ", of those that the budget paid for"
             return Outcome(None, f"No{others} background series gets that answer{within}.")
         trial.budget.left += reserve
+        edit = trial.offers[-1] if trial.offers else None
         if edit is None or isinstance(trial.goal, ClassGoal):
             return Outcome(edit, note)
         with suppress(OutOfBudget):
-            if landed := trial.land(edit):
+            if landed := await trial.land(edit):
                 return Outcome(landed, note)
-        return Outcome(edit, note) if trial.goal.strict else self._attempt(trial.strictly())
+        if trial.goal.strict:
+            return Outcome(edit, note)
+        return await self._attempt(replace(trial, goal=replace(trial.goal, strict=True)))
 
     def _shared_fields(self, decisions: Decisions, goals: list[Goal | None]) -> dict[str, Any]:
         context, classes = self.context, self.context.box.classes

@@ -1,6 +1,5 @@
 """CoMTE (Ates, Aksar, Leung and Coskun, 2021)."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,18 +49,20 @@ class CoMTE(CounterfactualExplainer):
             return "With one channel, CoMTE replaces the whole series; native_guide changes less."
         return ""
 
-    def _search(self, trial: Trial) -> Iterator[Edit]:
-        positions, donors = trial.donors(self.donors)
+    async def _search(self, trial: Trial) -> None:
+        positions, donors = await trial.donors(self.donors)
         rng, fewest = case_rng(self.seed, trial.x), np.inf
         allowed = trial.limits.free_channels
-        yield Edit(donors[0], (positions[0],), {"channels": np.flatnonzero(allowed).tolist()})
+        trial.offers.append(_Swaps(trial, donors[0], allowed).edit(allowed, positions[0]))
         for position, donor in zip(positions, donors, strict=True):
             swaps = _Swaps(trial, donor, allowed)
-            chosen = swaps.climb(rng) if self.search == "climb" else None
-            chosen = swaps.greedy() if chosen is None else chosen
-            if chosen is not None and (chosen := swaps.pruned(chosen)).sum() < fewest:
-                fewest, details = chosen.sum(), {"channels": np.flatnonzero(chosen).tolist()}
-                yield Edit(swaps.series(chosen), (position,), details)
+            chosen = await swaps.climb(rng) if self.search == "climb" else None
+            chosen = await swaps.greedy() if chosen is None else chosen
+            if chosen is not None and (chosen := await swaps.pruned(chosen)).sum() < fewest:
+                fewest = chosen.sum()
+                trial.offers.append(swaps.edit(chosen, position))
+            if fewest == 1:
+                return
 
 
 @dataclass(frozen=True)
@@ -75,30 +76,33 @@ class _Swaps:
     def series(self, sets: np.ndarray) -> np.ndarray:
         return np.where(sets[..., None], self.donor, self.trial.x)
 
+    def edit(self, chosen: np.ndarray, position: int) -> Edit:
+        return Edit(self.series(chosen), (position,), {"channels": np.flatnonzero(chosen).tolist()})
+
     def _flipped(self, chosen: np.ndarray, among: np.ndarray) -> np.ndarray:
         return chosen ^ np.eye(len(chosen), dtype=bool)[among]
 
-    def greedy(self) -> np.ndarray | None:
+    async def greedy(self) -> np.ndarray | None:
         """It goes on even when no single channel helps, so it fails only if the donor does."""
         chosen = np.zeros_like(self.allowed)
         while (left := self.allowed & ~chosen).any():
             sets = self._flipped(chosen, left)
-            leads, passes = self.trial.judge(self.series(sets))
+            leads, passes = await self.trial.judge(self.series(sets))
             chosen = sets[np.lexsort([-leads, ~passes])[0]]
             if passes.any():
                 return chosen
         return None
 
-    def climb(self, rng: Rng) -> np.ndarray | None:
+    async def climb(self, rng: Rng) -> np.ndarray | None:
         starts = (rng.random((_RESTARTS, len(self.allowed))) < 0.5) & self.allowed
-        ends = np.array([self._descend(start) for start in starts])
-        passing = ends[self.trial.judge(self.series(ends))[1]]
+        ends = np.array([await self._descend(start) for start in starts])
+        passing = ends[(await self.trial.judge(self.series(ends)))[1]]
         return min(passing, key=np.sum, default=None)
 
-    def _descend(self, chosen: np.ndarray) -> np.ndarray:
+    async def _descend(self, chosen: np.ndarray) -> np.ndarray:
         while True:
             sets = np.vstack([chosen, self._flipped(chosen, self.allowed)])
-            outputs = self.trial.outputs(self.series(sets))
+            outputs = await self.trial.outputs(self.series(sets))
             probability = expit(self.trial.goal.pull(outputs, self.trial.box.output))
             shortfall = np.maximum(0, _WANTED_PROBABILITY - probability)
             loss = shortfall**2 + _CHANNEL_PRICE * np.maximum(0, sets.sum(axis=1) - _FREE_CHANNELS)
@@ -106,11 +110,11 @@ class _Swaps:
                 return chosen
             chosen = sets[loss.argmin()]
 
-    def pruned(self, chosen: np.ndarray) -> np.ndarray:
+    async def pruned(self, chosen: np.ndarray) -> np.ndarray:
         """Without the channels that the answer does not need."""
         while chosen.sum() > 1:
             sets = self._flipped(chosen, chosen)
-            leads, passes = self.trial.judge(self.series(sets))
+            leads, passes = await self.trial.judge(self.series(sets))
             if not passes.any():
                 break
             chosen = sets[passes][leads[passes].argmax()]

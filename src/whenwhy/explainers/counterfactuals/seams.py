@@ -29,19 +29,19 @@ class Copier:
     def __init__(
         self, x: np.ndarray, donors: np.ndarray, free: np.ndarray, ordinary: np.ndarray
     ) -> None:
-        self.donors, self.free = len(donors), free | np.isnan(x)  # a gap is no seam
+        self.free = free | np.isnan(x)  # a gap is no seam
         self.changes = np.nan_to_num(donors.astype(np.float64, order="C") - x)
         own, theirs = (np.abs(np.diff(series, prepend=series[..., :1])) for series in (x, donors))
         self.allowance = np.fmax(np.fmax(own, theirs), ordinary).astype(np.float64, order="C")
 
     def added(self, masks: np.ndarray, donors: np.ndarray) -> np.ndarray:
         """What each mask adds to `x`, when it copies from the donor beside it."""
-        return _added(masks & self.free, self.changes[donors], self.allowance[donors])
+        return _added(masks & self.free, np.array(donors), self.changes, self.allowance)
 
     def worth(self, masks: np.ndarray, donors: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """`(masks, donors)`: the weighted sum of what each pair adds, without holding them all."""
         weights = np.broadcast_to(weights, self.changes.shape)[donors].astype(np.float64, order="C")
-        return _worth(masks & self.free, self.changes[donors], self.allowance[donors], weights)
+        return _worth(masks & self.free, donors, self.changes, self.allowance, weights)
 
 
 @numba.njit(cache=True)
@@ -59,27 +59,44 @@ def _fade(mask: np.ndarray, change: np.ndarray, allowance: np.ndarray, out: np.n
 
 
 @numba.njit(cache=True)
-def _added(masks: np.ndarray, changes: np.ndarray, allowance: np.ndarray) -> np.ndarray:
-    added = np.empty_like(changes)
-    for row in range(len(masks)):
+def _extent(mask: np.ndarray) -> tuple[int, int]:
+    """From the step before the mask to the step after it; no other has a say in its fade."""
+    start, stop = 0, len(mask)
+    while start < stop and not mask[start]:
+        start += 1
+    while start < stop and not mask[stop - 1]:
+        stop -= 1
+    return max(start - 1, 0), min(stop + 1, len(mask))
+
+
+@numba.njit(cache=True)
+def _added(
+    masks: np.ndarray, donors: np.ndarray, changes: np.ndarray, allowance: np.ndarray
+) -> np.ndarray:
+    added = np.zeros(masks.shape)
+    for row, donor in enumerate(donors):
         for channel in range(masks.shape[1]):
-            at = row, channel
-            _fade(masks[at], changes[at], allowance[at], added[at])
+            steps = slice(*_extent(masks[row, channel]))
+            own, theirs = (row, channel, steps), (donor, channel, steps)
+            _fade(masks[own], changes[theirs], allowance[theirs], added[own])
     return added
 
 
 @numba.njit(cache=True)
 def _worth(
-    masks: np.ndarray, changes: np.ndarray, allowance: np.ndarray, weights: np.ndarray
+    masks: np.ndarray,
+    donors: np.ndarray,
+    changes: np.ndarray,
+    allowance: np.ndarray,
+    weights: np.ndarray,
 ) -> np.ndarray:
-    totals, added = np.zeros((len(masks), len(changes))), np.empty(masks.shape[2])
+    totals, added = np.zeros((len(masks), len(donors))), np.empty(masks.shape[2])
     for row in range(len(masks)):
         for channel in range(masks.shape[1]):
-            if not masks[row, channel].any():
-                continue
-            for donor in range(len(changes)):
-                at = donor, channel
-                _fade(masks[row, channel], changes[at], allowance[at], added)
-                for step in range(len(added)):
-                    totals[row, donor] += added[step] * weights[donor, channel, step]
+            start, stop = _extent(masks[row, channel])
+            for column, donor in enumerate(donors):
+                theirs = donor, channel, slice(start, stop)
+                _fade(masks[row, channel, start:stop], changes[theirs], allowance[theirs], added)
+                for step in range(start, stop):
+                    totals[row, column] += added[step - start] * weights[column, channel, step]
     return totals

@@ -1,25 +1,34 @@
-"""A trial's model as a function that torch can differentiate."""
+"""A network's lead towards a goal, and its gradient."""
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from whenwhy.blackbox.adapter import Output
+from whenwhy.blackbox.gradients import batches, gradient
 from whenwhy.blackbox.graph.heads import before_squash
-from whenwhy.blackbox.network import Network
-from whenwhy.explainers.counterfactuals.trial import Trial
+from whenwhy.blackbox.network import Network, to_numpy
 
 
-def forward(trial: Trial, network: Network, series: Tensor) -> tuple[Tensor, Output]:
+def forward(network: Network, output: Output, series: Tensor) -> tuple[Tensor, Output]:
     """The outputs and their kind. A final softmax is skipped, since a saturated one is flat."""
-    trial.budget.spend(len(series))
-    graph = network.graph(series) if trial.box.output == "probabilities" else None
+    graph = network.graph(series) if output == "probabilities" else None
     if graph and (logits := before_squash(graph)) is not graph.output:
         return graph.run({graph.input: series}, [logits])[0].reshape(len(series), -1), "logits"
-    return network.forward(series).reshape(len(series), -1), trial.box.output
+    return network.forward(series).reshape(len(series), -1), output
 
 
-def move_limits(trial: Trial, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The least and the most that each cell may move, in `unit`s. Staying is always allowed."""
-    limits = trial.limits
-    down, up = np.fmin(limits.low - trial.x, 0), np.fmax(limits.high - trial.x, 0)
-    return np.where(limits.free, down, 0) / unit, np.where(limits.free, up, 0) / unit
+def leads_and_slopes(
+    series: np.ndarray, goals: np.ndarray, network: Network, output: Output
+) -> list[tuple[float, np.ndarray]]:
+    """For each series, towards the goal beside it. A slope that is not finite counts as none."""
+    found: list[tuple[float, np.ndarray]] = []
+    with network.differentiating():
+        for rows in batches(network, series):
+            points = network.tensor(series[rows]).requires_grad_()
+            outputs, kind = forward(network, output, points)
+            pairs = zip(goals[rows], outputs.split(1), strict=True)
+            leads = torch.cat([goal.lead(own, kind) for goal, own in pairs])
+            slopes = np.nan_to_num(to_numpy(gradient(leads.sum(), [points])[0]), posinf=0, neginf=0)
+            found += zip(leads.tolist(), slopes, strict=True)
+    return found

@@ -1,8 +1,7 @@
 """The default counterfactual: a few short stretches, copied from real series and faded in."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -13,6 +12,9 @@ from whenwhy.explainers.counterfactuals.base import CounterfactualExplainer
 from whenwhy.explainers.counterfactuals.seams import Copier, ordinary_move
 from whenwhy.explainers.counterfactuals.stretches import StretchSearch
 from whenwhy.explainers.counterfactuals.trial import Edit, Trial
+
+if TYPE_CHECKING:
+    from whenwhy.explainers.counterfactuals.shares import Shares
 
 _SAMPLED = 256
 _BUDGET_PER_DONOR = 12
@@ -57,7 +59,7 @@ class Counterfactual(CounterfactualExplainer):
         return self.answers
 
     def within(self, context: Context) -> Self:
-        self._shares: dict[tuple[int, ...], np.ndarray] = {}
+        self._shares: Shares | None = None
         return super().within(context)
 
     def _learn(self) -> dict[str, Any]:
@@ -65,37 +67,34 @@ class Counterfactual(CounterfactualExplainer):
         some = sample(self.context.background.data, _SAMPLED)
         return super()._learn() | {"ordinary_move": ordinary_move(some.X)}
 
-    def _search(self, trial: Trial) -> Iterator[Edit]:
+    async def _search(self, trial: Trial) -> None:
         """A further answer leaves alone what earlier ones changed, or else takes another donor."""
         if trial.earlier:
             untouched = np.all([edit.series == trial.x for edit in trial.earlier], axis=0)
             limits = replace(trial.limits, free=trial.limits.free & untouched)
-            edit = None
             if limits.free.any():
-                for edit in self._edits(replace(trial, limits=limits), []):
-                    yield edit
-            if edit is not None:
-                return
-        yield from self._edits(trial, [at for edit in trial.earlier for at in edit.donors])
+                await self._copy(replace(trial, limits=limits), [])
+        if not trial.offers:
+            await self._copy(trial, [at for edit in trial.earlier for at in edit.donors])
 
-    def _edits(self, trial: Trial, leave_out: list[int]) -> Iterator[Edit]:
-        network, guide = self._network(trial.x), None
-        count = int(np.clip(trial.budget.left / _BUDGET_PER_DONOR, 1, self.donors))
-        positions, donors = trial.donors(count, leave_out=leave_out)
+    async def _copy(self, trial: Trial, leave_out: list[int]) -> None:
+        network, forecast = self._network(trial.x), None
+        count = trial.budget.affords(self.donors, _BUDGET_PER_DONOR)
+        positions, donors = await trial.donors(count, leave_out=leave_out)
         sources: list[tuple[int, ...]] = [(at,) for at in positions]
         nearest = positions[:_AVERAGED]
         centre = donors[:_AVERAGED].mean(axis=0, dtype=np.float64)
         if trial.limits.free.all():
-            yield Edit(donors[0], sources[0])  # in case the budget pays for nothing better
+            trial.offers.append(Edit(donors[0], sources[0]))  # if the budget pays for no better
         if _are_in_step(trial.background[nearest] / trial.scale):
             sources, donors = [*sources, tuple(nearest)], np.vstack([donors, centre[None]])
-        if network:
-            from whenwhy.explainers.counterfactuals.guide import Guide
+        if network and trial.references:
+            from whenwhy.explainers.counterfactuals.shares import Shares
 
-            guide = Guide(trial, network, sources, self._shares)
+            self._shares = self._shares or Shares(network, trial.references)
+            forecast = await self._shares.forecast(trial, sources)
         copier = Copier(trial.x, donors, trial.limits.free, self.learned["ordinary_move"])
-        for patch in StretchSearch(trial, copier, centre, self.stretches, guide).patches():
-            yield Edit(patch.series, sources[patch.donor])
+        await StretchSearch(trial, copier, sources, centre, self.stretches, network, forecast).run()
 
 
 def _are_in_step(donors: np.ndarray) -> bool:

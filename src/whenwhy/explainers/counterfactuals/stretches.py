@@ -5,7 +5,6 @@ its donors. Only a part that the model responds to can earn that; any other is c
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import compress
 from operator import attrgetter
@@ -16,22 +15,23 @@ import numpy as np
 from whenwhy.explainers.counterfactuals.goals import SAFE_LEAD
 from whenwhy.explainers.counterfactuals.masks import count_stretches, cuts, size, windows
 from whenwhy.explainers.counterfactuals.seams import Copier
-from whenwhy.explainers.counterfactuals.trial import Trial
+from whenwhy.explainers.counterfactuals.trial import Edit, Trial
 
 if TYPE_CHECKING:
-    from whenwhy.explainers.counterfactuals.guide import Guide
+    from whenwhy.blackbox.network import Network
+    from whenwhy.explainers.counterfactuals.shares import Forecast, Source
 
 # Shares are of the series' length.
 _FIRST_SHARE, _GROWTH, _WIDENING_SHARE = 1 / 12, 1.5, 1 / 20
 # Closing the whole squared gap is worth this share; in a shortlist, realism has this weight.
 _REALISM_SHARE, _REALISM_WEIGHT = 0.4, 0.5
 _CHANNELS_TRIED_ALONE = 3
-# Without a guide: the most candidates of one kind to ask about, and their most share of a budget.
+# Without a network: the most candidates of one kind to ask about, and their most share of a budget.
 _ASKED_BLIND, _SHARE_OF_BUDGET = 96, 1 / 10
 # With one: how many to ask about by its gradient, and how many by its shares of the logits.
 _FIRST_WINDOWS, _FRESH_WINDOWS, _ADDED_WINDOWS = (2, 2), (0, 1), (2, 1)
 _FINEST_GUIDED_CUT = 1 / 20
-# An edit above this share shows that the guide misleads, so it is trimmed without.
+# An edit above this share shows that the gradient misleads, so it is trimmed without.
 _MISLED_SHARE = 0.6
 
 # Masks, and the donor that each one copies from.
@@ -54,66 +54,74 @@ class Patch:
         return int(self.mask.any(axis=0).sum())
 
 
+@dataclass
 class StretchSearch:
-    """A `guide` foresees what candidates will do, so that the model is asked about very few."""
+    """A `network`'s gradient and `forecast` foresee what candidates will do, so that the model is
+    asked about very few."""
 
-    def __init__(
-        self,
-        trial: Trial,
-        copier: Copier,
-        centre: np.ndarray,
-        stretches: int,
-        guide: "Guide | None",
-    ) -> None:
-        self.trial, self.copier, self.stretches, self.guide = trial, copier, stretches, guide
+    trial: Trial
+    copier: Copier
+    sources: list["Source"]
+    centre: np.ndarray
+    stretches: int
+    network: "Network | None"
+    forecast: "Forecast | None"
+
+    def __post_init__(self) -> None:
+        trial = self.trial
         self.length = trial.x.shape[-1]
         self.asked_blind = int(np.clip(_SHARE_OF_BUDGET * trial.budget.left, 2, _ASKED_BLIND))
         # A change c closes c * (2 * gap - c) of the squared gap. These are the steps that a unit
         # of each donor's change earns.
-        gap, changes = np.nan_to_num(centre - trial.x) / trial.scale, copier.changes / trial.scale
+        gap = np.nan_to_num(self.centre - trial.x) / trial.scale
         price = _REALISM_SHARE * self.length / (np.square(gap).sum() or 1)
-        self.realism = price * (2 * gap - changes) / trial.scale
+        self.realism = price * (2 * gap - self.copier.changes / trial.scale) / trial.scale
 
-    def patches(self) -> Iterator[Patch]:
-        """Edits that pass, each better than the last."""
-        if (patch := self._grow()) is None:
+    async def run(self) -> None:
+        if (patch := await self._grow()) is None:
             return
-        yield patch
-        while not self.guide and (wider := self._widen(patch)):
-            yield (patch := wider)
-        slope, cut = self._slope(patch.series), max(1, patch.steps // 4)
+        self._offer(patch)
+        while not self.network and (wider := await self._widen(patch)):
+            self._offer(patch := wider)
+        slope, cut = await self._slope(patch.series), max(1, patch.steps // 4)
         while cut:
             is_misled = patch.steps > _MISLED_SHARE * self.length
-            if smaller := self._trim(patch, cut, None if is_misled else slope):
-                yield (patch := smaller)
-            elif self.guide and cut <= max(2, _FINEST_GUIDED_CUT * patch.steps):
+            if smaller := await self._trim(patch, cut, None if is_misled else slope):
+                self._offer(patch := smaller)
+            elif self.network and cut <= max(2, _FINEST_GUIDED_CUT * patch.steps):
                 return
             else:
                 cut //= 2
 
-    def _slope(self, series: np.ndarray) -> np.ndarray | None:
-        return self.guide.slope(series) if self.guide else None
+    def _offer(self, patch: Patch) -> None:
+        self.trial.offers.append(Edit(patch.series, self.sources[patch.donor]))
+
+    async def _slope(self, series: np.ndarray) -> np.ndarray | None:
+        return (await self.trial.slope(self.network, series))[1] if self.network else None
 
     def _few(self, masks: np.ndarray) -> np.ndarray:
         return masks[count_stretches(masks) <= self.stretches]
 
-    def _costs(self, masks: np.ndarray, donors: np.ndarray | int) -> np.ndarray:
-        donors = np.broadcast_to(donors, len(masks))
-        earned = self.copier.added(masks, donors) * self.realism[donors]
-        return size(masks) - earned.sum(axis=(1, 2))
+    def _costs(self, masks: np.ndarray, donor: int) -> np.ndarray:
+        return size(masks) - self.copier.worth(masks, np.array([donor]), self.realism)[:, 0]
 
-    def _try(self, masks: np.ndarray, donors: np.ndarray | int) -> list[Patch]:
+    async def _try(self, masks: np.ndarray, donors: np.ndarray | int) -> list[Patch]:
         if not len(masks):
             return []
-        donors, costs = np.broadcast_to(donors, len(masks)), self._costs(masks, donors)
-        series = self.trial.limits.apply(self.trial.x + self.copier.added(masks, donors))
-        rows = zip(masks, donors.tolist(), series, costs, *self.trial.judge(series), strict=True)
-        return [Patch(*row) for row in rows]
+        donors = np.broadcast_to(donors, len(masks))
+        added = self.copier.added(masks, donors)
+        costs = size(masks) - list(map(np.vdot, added, (self.realism[at] for at in donors)))
+        series = self.trial.limits.apply(np.add(added, self.trial.x, out=added))
+        verdicts = await self.trial.judge(series)
+        return [
+            Patch(*row)
+            for row in zip(masks, donors.tolist(), series, costs, *verdicts, strict=True)
+        ]
 
-    def _grow(self) -> Patch | None:
+    async def _grow(self) -> Patch | None:
         """At each size, try a fresh window, and the best smaller edit with one window more."""
-        slope, everyone = self._slope(self.trial.x), np.arange(self.copier.donors)
-        groups = self._channel_groups(slope)
+        slope, everyone = await self._slope(self.trial.x), np.arange(len(self.sources))
+        groups = await self._channel_groups(slope)
         room, best = math.ceil(_FIRST_SHARE * self.length), None
         while room < self.length:
             counts = _FRESH_WINDOWS if best else _FIRST_WINDOWS
@@ -121,15 +129,16 @@ class StretchSearch:
             if best:
                 more = windows(room - float(size(best.mask)), groups, self.length)
                 masks, donor = self._few(more | best.mask), everyone[[best.donor]]
-                shortlist += self._shortlist(masks, donor, self._slope(best.series), _ADDED_WINDOWS)
-            tried = self._try(*map(np.concatenate, zip(*shortlist, strict=True)))
+                slope_there = await self._slope(best.series)
+                shortlist += self._shortlist(masks, donor, slope_there, _ADDED_WINDOWS)
+            tried = await self._try(*map(np.concatenate, zip(*shortlist, strict=True)))
             if found := _cheapest(tried):
                 return found
             room, best = math.ceil(room * _GROWTH), max(tried, key=attrgetter("lead"))
-        whole = self._try(np.ones((len(everyone), *self.trial.x.shape), dtype=bool), everyone)
+        whole = await self._try(np.ones((len(everyone), *self.trial.x.shape), dtype=bool), everyone)
         return _cheapest(whole)
 
-    def _channel_groups(self, slope: np.ndarray | None) -> np.ndarray:
+    async def _channel_groups(self, slope: np.ndarray | None) -> np.ndarray:
         """`(groups, channels)`: all that may change together, then the most promising alone."""
         together = self.trial.limits.free_channels
         if together.sum() == 1:
@@ -139,7 +148,7 @@ class StretchSearch:
             promise = np.maximum(slope * self.copier.changes, 0).sum(axis=(0, 2))[together]
         elif _CHANNELS_TRIED_ALONE < len(alone) <= self.asked_blind:
             masks = np.repeat(alone[..., None], self.length, axis=2)
-            promise = np.array([patch.lead for patch in self._try(masks, 0)])
+            promise = np.array([patch.lead for patch in await self._try(masks, 0)])
         else:
             promise = np.abs(self.copier.changes / self.trial.scale).sum(axis=(0, 2))[together]
         best = np.argsort(-promise, kind="stable")[:_CHANNELS_TRIED_ALONE]
@@ -159,15 +168,15 @@ class StretchSearch:
             best = np.argsort(-_standard(gains) - realism, axis=None, kind="stable")[:count]
             return masks[best // len(donors)], donors[best % len(donors)]
 
-        if self.guide is None or slope is None:
+        if slope is None:
             weights = np.sign(self.copier.changes) / self.trial.scale
             return [top(self.copier.worth(masks, donors, weights), self.asked_blind)]
-        leads = self.guide.leads(masks, donors)
+        leads = self.forecast.leads(masks, donors) if self.forecast else None
         by_slope = sum(counts) if leads is None else counts[0]
         chosen = [top(self.copier.worth(masks, donors, slope), by_slope)] if by_slope else []
         return chosen if leads is None else [*chosen, top(leads, counts[1])]
 
-    def _widen(self, patch: Patch) -> Patch | None:
+    async def _widen(self, patch: Patch) -> Patch | None:
         """With one window more, if that earns more than it costs and makes the model surer."""
         channels = np.any(patch.mask, axis=1)[None]
         masks = self._few(
@@ -175,14 +184,14 @@ class StretchSearch:
         )
         costs = self._costs(masks, patch.donor)
         best = [at for at in np.argsort(costs)[:2] if costs[at] < patch.cost - 1]
-        tried = self._try(masks[best], patch.donor)
+        tried = await self._try(masks[best], patch.donor)
         return _cheapest([other for other in tried if other.lead > patch.lead + SAFE_LEAD])
 
-    def _trim(self, patch: Patch, cut: int, slope: np.ndarray | None) -> Patch | None:
+    async def _trim(self, patch: Patch, cut: int, slope: np.ndarray | None) -> Patch | None:
         """A smaller patch that passes: the cuts that lose least, as many as the lead allows."""
         masks = self._few(cuts(patch.mask, cut))
         if slope is None:
-            tried = self._try(masks, patch.donor)
+            tried = await self._try(masks, patch.donor)
             losses = patch.lead - np.array([other.lead for other in tried])
         else:
             both = np.vstack([patch.mask[None], masks])
@@ -198,7 +207,7 @@ class StretchSearch:
         order = np.argsort(losses[pays] / savings[pays], kind="stable")
         nested = self._cut_in_turn(patch, masks[pays][order], losses[pays][order])
         picks = sorted({0, (len(nested) - 1) // 2, len(nested) - 1} - ({0} if tried else set()))
-        return _cheapest([*compress(tried, pays), *self._try(nested[picks], patch.donor)])
+        return _cheapest([*compress(tried, pays), *await self._try(nested[picks], patch.donor)])
 
     def _cut_in_turn(self, patch: Patch, masks: np.ndarray, losses: np.ndarray) -> np.ndarray:
         """The first cut, then each further one that the lead can pay for."""

@@ -1,10 +1,9 @@
 """One case's search: the model as the judge of its candidates, within a budget."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +11,10 @@ from whenwhy.blackbox.box import BlackBox
 from whenwhy.blackbox.nearest import References, channel_scale
 from whenwhy.explainers.counterfactuals.goals import SAFE_LEAD, ClassGoal, Goal, RangeGoal
 from whenwhy.explainers.counterfactuals.limits import Limits
+from whenwhy.explainers.counterfactuals.lockstep import ask
+
+if TYPE_CHECKING:
+    from whenwhy.blackbox.network import Network
 
 _HALVINGS = 20
 
@@ -35,6 +38,10 @@ class Budget:
             raise OutOfBudget
         self.left -= series
 
+    def affords(self, most: int, price: float) -> int:
+        """How many things of that price to take: at least one, and `most` if there is enough."""
+        return int(max(1, min(most, self.left / price)))
+
 
 @dataclass(frozen=True)
 class Edit:
@@ -45,37 +52,27 @@ class Edit:
     details: dict[str, Any] = field(default_factory=dict)
 
 
-def accepted(
-    references: References,
-    order: np.ndarray,
-    length: int,
-    accepts: Callable[[np.ndarray], np.ndarray],
-    budget: Budget,
-    at_once: int = 4,
-) -> Iterator[int]:
-    """Those of `order` with an accepted answer, for half of the budget at most.
+def portions(order: np.ndarray, size: int, box: BlackBox, budget: Budget) -> Iterator[np.ndarray]:
+    """Background series to ask about, a few at a time, for half of the budget at most.
 
     A remembered answer is paid for like a new one, so that no case depends on those before it.
     """
-    price = calls_per_label(references.background.box)
+    price, start = 1 + box.adapter.has_own_labels, 0
     order = order[: int(min(len(order), budget.left / (2 * price)))]
-
-    def pay_and_judge(answers: np.ndarray) -> np.ndarray:
-        budget.spend(price * len(answers))
-        return accepts(answers)
-
-    return references.accepted(order, length, pay_and_judge, at_once)
-
-
-def calls_per_label(box: BlackBox) -> int:
-    """An estimator is asked for its label as well as its scores, since the two may disagree."""
-    has_own_labels = box.adapter.classes is not None and box.output != "labels"
-    return 2 if has_own_labels and box.network is None else 1
+    while len(some := order[start : start + max(size, start // 4)]):
+        budget.spend(price * len(some))
+        yield some
+        start += len(some)
 
 
 @dataclass(frozen=True)
 class Trial:
-    """What a search works with. `earlier` holds the answers that this one should differ from."""
+    """What a search works with.
+
+    Attributes:
+        earlier: the answers that this one should differ from.
+        offers: the search's edits so far, each better than the last.
+    """
 
     box: BlackBox
     goal: Goal
@@ -83,6 +80,7 @@ class Trial:
     budget: Budget
     references: References | None
     earlier: tuple[Edit, ...] = ()
+    offers: list[Edit] = field(default_factory=list)
 
     @property
     def x(self) -> np.ndarray:
@@ -99,21 +97,31 @@ class Trial:
         assert self.references is not None, "methods that use it declare that they need one"
         return self.references.series(self.x.shape[-1])
 
-    def outputs(self, series: np.ndarray) -> np.ndarray:
+    async def outputs(self, series: np.ndarray) -> np.ndarray:
         self.budget.spend(len(series))
-        return self.box.outputs(series).astype(np.float64)
+        return (await ask(self.box.outputs, series)).astype(np.float64)
 
-    def judge(self, series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    async def leads(self, series: np.ndarray) -> np.ndarray:
+        return self.goal.lead(await self.outputs(series), self.box.output)
+
+    async def judge(self, series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each series' lead, and whether it passes."""
-        outputs = self.outputs(series)
-        leads = self.goal.lead(outputs, self.box.output)
+        leads = await self.leads(series)
         passes = leads > SAFE_LEAD
-        if passes.any() and calls_per_label(self.box) > 1:
+        if passes.any() and self.box.adapter.has_own_labels:  # they may disagree with its scores
             self.budget.spend(passes.sum())
-            passes[passes] = self.goal.accepts(self.box.decide(series[passes]))
+            passes[passes] = self.goal.accepts(await ask(self.box.decide, series[passes]))
         return leads, passes
 
-    def donors(
+    async def slope(self, network: "Network", series: np.ndarray) -> tuple[float, np.ndarray]:
+        """One series' lead, and its gradient."""
+        from whenwhy.explainers.counterfactuals.slopes import leads_and_slopes
+
+        self.budget.spend(1)
+        rows = series[None], np.array([self.goal])
+        return (await ask(leads_and_slopes, *rows, network=network, output=self.box.output))[0]
+
+    async def donors(
         self, count: int, metric: str = "euclidean", leave_out: Sequence[int] = ()
     ) -> tuple[list[int], np.ndarray]:
         """The nearest background series that reach the goal, and each as the limits allow it.
@@ -121,7 +129,7 @@ class Trial:
         Series that also carry the wanted label come first, since the others are mistakes.
         """
         assert self.references is not None
-        length, labels = self.x.shape[-1], self.references.background.labelled_classes
+        labels = self.references.background.labelled_classes
         order = self.references.by_distance(self.x, metric)
         order = order[~np.isin(order, leave_out)]
         groups = [order]
@@ -129,21 +137,30 @@ class Trial:
             is_right = self.goal.accepts(labels[order])
             groups = [order[is_right], order[~is_right]]
         for group in groups:
-            found = accepted(self.references, group, length, self.goal.accepts, self.budget, count)
-            if isinstance(self.goal, ClassGoal) and self.goal.confidence is not None:
-                found = (at for at in found if self.judge(self.background[[at]])[1][0])
-            if chosen := list(islice(found, count)):
+            if chosen := await self._first_to_reach(group, count):
                 return chosen, self.limits.apply(self.background[chosen])
         raise NoDonor
 
-    def land(self, edit: Edit) -> Edit | None:
+    async def _first_to_reach(self, order: np.ndarray, count: int) -> list[int]:
+        assert self.references is not None
+        found: list[int] = []
+        for some in portions(order, count, self.references.background.box, self.budget):
+            answers = await ask(self.references.answers, some, length=self.x.shape[-1])
+            some = some[self.goal.accepts(answers)]
+            if len(some) and isinstance(self.goal, ClassGoal) and self.goal.confidence is not None:
+                some = some[(await self.judge(self.background[some]))[1]]
+            found += some.tolist()
+            if len(found) >= count:
+                break
+        return found[:count]
+
+    async def land(self, edit: Edit) -> Edit | None:
         """The edit, weakened by bisection if it takes a regressor beyond its range."""
         goal = self.goal
-        if isinstance(goal, ClassGoal):
-            return edit
+        assert isinstance(goal, RangeGoal)
         too_weak, too_strong, share, series = 0.0, 1.0, 1.0, edit.series
         for _ in range(_HALVINGS):
-            outputs = self.outputs(series[None])
+            outputs = await self.outputs(series[None])
             if goal.holds(outputs[0, goal.position]):
                 return replace(edit, series=series)
             if replace(goal, strict=False).accepts(outputs)[0]:
@@ -155,7 +172,3 @@ class Trial:
             share = (too_weak + too_strong) / 2
             series = self.limits.apply(self.x + share * (edit.series - self.x))
         return None
-
-    def strictly(self) -> "Trial":
-        assert isinstance(self.goal, RangeGoal)
-        return replace(self, goal=replace(self.goal, strict=True))

@@ -1,7 +1,6 @@
 """Visual counterfactuals (Augustin, Meinke and Hein, 2020)."""
 
 import math
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -10,11 +9,11 @@ import numpy as np
 from scipy.special import expit
 from torch import Tensor
 
-from whenwhy.blackbox.network import Network, to_numpy
-from whenwhy.blackbox.optimiser import minimise
+from whenwhy.blackbox.ball import Ball, worst_case
+from whenwhy.blackbox.network import to_numpy
 from whenwhy.errors import WhenwhyError, check_count
 from whenwhy.explainers.counterfactuals.base import CounterfactualExplainer
-from whenwhy.explainers.counterfactuals.slopes import forward, move_limits
+from whenwhy.explainers.counterfactuals.slopes import forward
 from whenwhy.explainers.counterfactuals.trial import Edit, Trial
 
 
@@ -49,21 +48,14 @@ class VisualCounterfactual(CounterfactualExplainer):
         if not is_numbers or np.any(np.diff([0, *radii]) <= 0):
             raise WhenwhyError(f"radii= must be a list of rising numbers above 0, not {radii!r}.")
 
-    def _when_there(self, trial: Trial) -> Edit:
+    async def _when_there(self, trial: Trial) -> Edit:
         """It needs no change, but its path still shows what would make the model surer."""
-        path = self._attempt(trial).edit if trial.box.classes is not None else None
+        path = (await self._attempt(trial)).edit if trial.box.classes is not None else None
         return Edit(trial.x, details=path.details if path else {})
 
-    def _search(self, trial: Trial) -> Iterator[Edit]:
-        network = trial.box.network
-        assert network is not None
-        steps = int(np.clip(trial.budget.left / len(self.radii) - 2, 1, self.steps))
-        with network.differentiating():
-            moves = [network.tensor(np.zeros_like(trial.x))]
-            for radius in self.radii:
-                moves.append(_ascend(trial, network, moves[-1], radius * trial.x.size**0.5, steps))
-        path = trial.limits.apply(trial.x + trial.scale * [to_numpy(move) for move in moves[1:]])
-        outputs = trial.outputs(path)
+    async def _search(self, trial: Trial) -> None:
+        path = trial.limits.apply(self._path(trial))
+        outputs = await trial.outputs(path)
         passes = trial.goal.lead(outputs, trial.box.output) > 0
         first = int(passes.argmax()) if passes.any() else -1
         if trial.box.classes is None:
@@ -71,29 +63,26 @@ class VisualCounterfactual(CounterfactualExplainer):
         else:
             reached = expit(trial.goal.pull(outputs, trial.box.output))
         radius = float(self.radii[first]) if passes.any() else None
-        yield Edit(path[first], details={"path": path, "reached": reached, "radius": radius})
+        details = {"path": path, "reached": reached, "radius": radius}
+        trial.offers.append(Edit(path[first], details=details))
 
+    def _path(self, trial: Trial) -> np.ndarray:
+        """The case ascends alone. Over so many steps, a batch's rounding would change the path."""
+        network, limits = trial.box.network, trial.limits
+        assert network is not None
+        steps = int(np.clip(trial.budget.left / len(self.radii) - 2, 1, self.steps))
 
-def _ascend(trial: Trial, network: Network, start: Tensor, radius: float, steps: int) -> Tensor:
-    """The best move seen within the ball, in standard deviations. `start` is one of them."""
-    x, scale = network.tensor(trial.x), network.tensor(trial.scale)
-    down, up = map(network.tensor, move_limits(trial, trial.scale))
-    best, highest = start, -math.inf
+        def pull(series: Tensor, _: Tensor) -> Tensor:
+            trial.budget.spend(1)
+            return trial.goal.pull(*forward(network, trial.box.output, series))
 
-    def loss(point: Sequence[Tensor], _: float) -> Tensor:
-        nonlocal best, highest
-        pull = trial.goal.pull(*forward(trial, network, (x + point[0] * scale)[None]))
-        if pull.item() > highest:
-            best, highest = point[0].detach(), pull.item()
-        return -pull
-
-    def step(slopes: Sequence[Tensor]) -> list[Tensor]:
-        slope = slopes[0].nan_to_num() * (down < up)
-        return [2.5 * radius / steps * slope / slope.norm().clamp(min=1e-30)]
-
-    def project(point: Sequence[Tensor]) -> list[Tensor]:
-        move = point[0].clamp(down, up)
-        return [move * radius / move.norm().clamp(min=radius)]
-
-    loss(minimise(loss, [start], step, steps, project), 1)
-    return best
+        with network.differentiating():
+            x, scale, free, low, high = map(
+                network.tensor, (trial.x[None], trial.scale, limits.free, limits.low, limits.high)
+            )
+            path = [x]
+            for radius in self.radii:
+                ball = Ball(x, radius, "l2", scale, free, (low, high))
+                path.append(worst_case(pull, ball, steps, (path[-1] - x) / scale))
+        # As changes, so that a locked value stays exact where the network's precision is lower.
+        return trial.x + np.concatenate([to_numpy(series - x) for series in path[1:]])

@@ -1,19 +1,18 @@
 """Wachter's counterfactual (Wachter, Mittelstadt and Russell, 2017)."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from whenwhy.blackbox.gradients import gradient
-from whenwhy.blackbox.network import Network, to_numpy
-from whenwhy.blackbox.optimiser import minimise
-from whenwhy.errors import check_count, check_number
+from whenwhy.errors import WhenwhyError, check_count, check_number
 from whenwhy.explainers.counterfactuals.base import CounterfactualExplainer
-from whenwhy.explainers.counterfactuals.slopes import forward, move_limits
 from whenwhy.explainers.counterfactuals.trial import Edit, Trial
+
+if TYPE_CHECKING:
+    from whenwhy.blackbox.network import Network
 
 _FIRST_WEIGHT, _WEIGHT_GROWTH = 0.1, 1.5
 # The hinge aims this far past the goal, as a share of the way there, so that it is crossed.
@@ -24,9 +23,11 @@ _MOMENTUM = 0.9
 _PROBES = (0.5, 2.0, 8.0)
 _FRUITLESS_ROUNDS = 8
 _CELLS_AT_ONCE = 2**20
+# Finite differences ask about two whole series for each value, so their cost is quadratic.
+_MOST_PROBED = 50_000
 
-# From a move, in median absolute deviations, to the lead of the series so moved.
-Lead = Callable[[Tensor], Tensor]
+# From a move, in median absolute deviations, to the lead of the series so moved and its slope.
+Lead = Callable[[np.ndarray], Awaitable[tuple[float, np.ndarray]]]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -34,7 +35,8 @@ class Wachter(CounterfactualExplainer):
     """The nearest series in L1 distance that gets the wanted answer: sparse, but often spiky.
 
     It minimises `weight * shortfall² + Σ|change| / MAD`, and raises the weight after each round
-    that fails. Without gradients, each round works on finite differences, two calls a cell.
+    that fails. Without gradients, each round works on finite differences, two calls a value,
+    so at most 50,000 values may be free to change.
 
     Paper: Wachter, Mittelstadt and Russell, 2017.
 
@@ -60,65 +62,59 @@ class Wachter(CounterfactualExplainer):
         check_count("rounds", self.rounds)
         check_number("roughness", self.roughness)
 
-    def _search(self, trial: Trial) -> Iterator[Edit]:
+    async def _search(self, trial: Trial) -> None:
         network, unit = self._network(trial.x), _deviations(trial)
-        limits = [torch.tensor(limit) for limit in move_limits(trial, unit)]
-        move, weight = torch.zeros(trial.x.shape, dtype=torch.float64), _FIRST_WEIGHT
-        reached = float(trial.judge(trial.x[None])[0][0])
+        down, up = _move_limits(trial, unit)
+        move, weight = np.zeros(trial.x.shape), _FIRST_WEIGHT
+        (reached,) = await trial.leads(trial.x[None])
         aim, fruitless = _OVERSHOOT * max(abs(reached), 0.1), 0
         for _ in range(self.rounds):
-            with network.differentiating() if network else torch.enable_grad():
-                lead = _exact(trial, network, unit) if network else _linear(trial, move, unit)
-                start = move.clone().requires_grad_()
-                slope = gradient(lead(start), [start])[0] * (limits[0] < limits[1])
-                if not slope.any() or not slope.isfinite().all():
-                    return
-                # Below this weight the distance outweighs any move, so those rounds are skipped.
-                weight = max(weight, 0.5 / ((aim - reached) * float(slope.abs().max()) + 1e-12))
-                weight *= _WEIGHT_GROWTH
-                steps = (
-                    int(np.clip(trial.budget.left / 8, 1, self.steps)) if network else self.steps
-                )
-                move = self._round(lead, move, weight, aim, limits, steps)
-            series = trial.limits.apply(trial.x + to_numpy(move) * unit)
-            (now,), (passes,) = trial.judge(series[None])
-            if passes:
-                yield Edit(series)
+            lead = (
+                partial(_exact, trial, network, unit)
+                if network
+                else await _linear(trial, move, unit)
+            )
+            slope = (await lead(move))[1] * (down < up)
+            if not slope.any() or not np.isfinite(slope).all():
                 return
+            # Below this weight the distance outweighs any move, so those rounds are skipped.
+            weight = max(weight, 0.5 / ((aim - reached) * np.abs(slope).max() + 1e-12))
+            weight *= _WEIGHT_GROWTH
+            steps = trial.budget.affords(self.steps, 8) if network else self.steps
+            move = await self._round(lead, move, weight, aim, (down, up), steps)
+            series = trial.limits.apply(trial.x + move * unit)
+            (now,), (passes,) = await trial.judge(series[None])
+            if passes:
+                return trial.offers.append(Edit(series))
             fruitless = 0 if now > reached else fruitless + 1
             reached = max(reached, now)
             if fruitless == _FRUITLESS_ROUNDS:
                 return
 
-    def _round(
-        self, lead: Lead, start: Tensor, weight: float, aim: float, limits: list[Tensor], steps: int
-    ) -> Tensor:
+    async def _round(
+        self,
+        lead: Lead,
+        move: np.ndarray,
+        weight: float,
+        aim: float,
+        limits: tuple[np.ndarray, np.ndarray],
+        steps: int,
+    ) -> np.ndarray:
         """Proximal descent with momentum, whose soft threshold keeps untouched cells exact."""
-        is_free = limits[0] < limits[1]
-        move, latest, shortfall, rate = start, start, 0.0, 0.0
-
-        def loss(point: Sequence[Tensor], _: float) -> Tensor:
-            nonlocal move, shortfall
-            reached = lead(point[0])
-            move, shortfall = point[0].detach(), max(0.0, aim - reached.item())
-            return -reached
-
-        def step(slopes: Sequence[Tensor]) -> list[Tensor]:
-            nonlocal rate
-            slope = slopes[0].nan_to_num() * is_free
+        is_free, ahead = limits[0] < limits[1], move
+        for _ in range(steps):
+            reached, slope = await lead(ahead)
+            slope = slope * is_free
             # One over the curvature, so that no rate has to be tuned to the model or the data.
-            curvature = 2 * weight * float(slope.square().sum()) + 8 * self.roughness
+            curvature = 2 * weight * np.square(slope).sum() + 8 * self.roughness
             rate = 1 / curvature if curvature else 0.0
-            bends = move.diff(prepend=move[:, :1], append=move[:, -1:]).diff()
-            return [rate * 2 * (weight * shortfall * slope - self.roughness * bends)]
-
-        def shrink(point: Sequence[Tensor]) -> list[Tensor]:
-            nonlocal latest
-            before, latest = latest, (point[0] - point[0].clamp(-rate, rate)).clamp(*limits)
-            return [latest + _MOMENTUM * (latest - before)]
-
-        minimise(loss, [start], step, steps, shrink)
-        return latest
+            point = ahead + rate * 2 * weight * max(0.0, aim - reached) * slope
+            if self.roughness:
+                bends = np.diff(ahead, 2, prepend=ahead[:, :1], append=ahead[:, -1:])
+                point += rate * 2 * self.roughness * bends
+            before, move = move, (point - point.clip(-rate, rate)).clip(*limits)
+            ahead = move + _MOMENTUM * (move - before)
+        return move
 
 
 def _deviations(trial: Trial) -> np.ndarray:
@@ -130,26 +126,46 @@ def _deviations(trial: Trial) -> np.ndarray:
     )
 
 
-def _exact(trial: Trial, network: Network, unit: np.ndarray) -> Lead:
-    x, units = network.tensor(trial.x), network.tensor(unit)
-    return lambda move: trial.goal.lead(*forward(trial, network, (x + move.to(x) * units)[None]))[0]
+def _move_limits(trial: Trial, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the most that each cell may move, in `unit`s. Staying is always allowed."""
+    limits = trial.limits
+    down, up = np.fmin(limits.low - trial.x, 0), np.fmax(limits.high - trial.x, 0)
+    return np.where(limits.free, down, 0) / unit, np.where(limits.free, up, 0) / unit
 
 
-def _linear(trial: Trial, at: Tensor, unit: np.ndarray) -> Lead:
+async def _exact(
+    trial: Trial, network: "Network", unit: np.ndarray, move: np.ndarray
+) -> tuple[float, np.ndarray]:
+    lead, slope = await trial.slope(network, trial.x + move * unit)
+    return lead, slope * unit
+
+
+async def _linear(trial: Trial, at: np.ndarray, unit: np.ndarray) -> Lead:
     """The lead as a linear function, from central differences around the move `at`."""
-    centre = (trial.x + to_numpy(at) * unit).astype(trial.x.dtype)
-    free, slope = np.flatnonzero(trial.limits.free), np.zeros(centre.size)
+    centre = (trial.x + at * unit).astype(trial.x.dtype)
+    free, slope = np.flatnonzero(trial.limits.free), np.zeros(centre.shape)
+    if len(free) > _MOST_PROBED:
+        raise WhenwhyError(
+            f"Without gradients, wachter can probe {_MOST_PROBED:,} values, and this series has "
+            f"{len(free):,}. Lock some, or use method='counterfactual'."
+        )
 
-    def leads(series: np.ndarray) -> np.ndarray:
-        return trial.goal.lead(trial.outputs(series.astype(centre.dtype)), trial.box.output)
+    async def leads(cells: np.ndarray, probe: float) -> np.ndarray:
+        rows = np.tile(centre.ravel(), (len(cells), 1))
+        rows[np.arange(len(cells)), cells] += probe * unit.flat[cells]
+        return await trial.leads(rows.reshape(-1, *centre.shape))
 
     batches = np.array_split(free, min(len(free), 1 + len(free) * centre.size // _CELLS_AT_ONCE))
     for probe in _PROBES:
         for cells in batches:
-            is_probed = np.arange(centre.size).reshape(unit.shape) == cells[:, None, None]
-            moves = probe * unit * is_probed
-            slope[cells] = (leads(centre + moves) - leads(centre - moves)) / (2 * probe)
+            slope.flat[cells] = (await leads(cells, probe) - await leads(cells, -probe)) / (
+                2 * probe
+            )
         if slope.any():
             break
-    here, slopes = float(leads(centre[None])[0]), torch.tensor(slope.reshape(centre.shape))
-    return lambda move: here + (slopes * (move - at)).sum()
+    (here,) = await trial.leads(centre[None])
+
+    async def lead(move: np.ndarray) -> tuple[float, np.ndarray]:
+        return here + np.vdot(slope, move - at), slope
+
+    return lead
