@@ -262,6 +262,7 @@ def test_six_panels_and_the_words(surrogate):
         (bump_model, {"surrogate": "saxx"}, "Did you mean 'sax'"),
         (bump_model, {"target": "bump"}, "against="),
         (bump_model, {"background": np.where(np.eye(48)[:4, None], np.nan, 0)}, "missing values"),
+        (bump_model, {"budget": 12_000_000}, "each may have 44 values, not 48"),
         (linear(noise(1, 48)), {}, "explains classifiers"),
     ],
 )

@@ -6,7 +6,7 @@ from toys import noise
 
 import whenwhy as ww
 from whenwhy.explanations.conditions import Condition
-from whenwhy.explanations.rule_tree import Leaf, from_sklearn, nearest_other_rules, predict, split
+from whenwhy.explanations.rule_tree import Leaf, from_sklearn, measured, predict, split, ways_out
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +38,11 @@ def test_a_converted_tree_predicts_alike_and_one_rule_covers_each_series():
 def test_the_nearest_other_rule_breaks_the_fewest_conditions():
     far = split(above(1, 0), Leaf("b"), Leaf("a"))
     tree = split(above(0, 0), far, split(above(2, 0), Leaf("b"), Leaf("a")))
-    x = np.array([[-1.0, -1, -1]])
-    nearest = tree.rules()[nearest_other_rules(tree, x)[0]]
+    x, X = np.array([[-1.0, -1, -1]]), np.array([[[1, 1, 0]], *[[[-1, 0, 1]]] * 3])
+    labels, distances = np.array(["b", "b", "a", "b"]), np.array([1, 4, 2, 3])
+    found = ways_out(tree, x, tree.route(X), labels, distances)
+    assert list(found.items()) == [(2, 3), (0, 0)]
     expected = "If step 0 is not above 0 and step 2 is above 0, the model says b"
-    assert nearest.words(ww.Dataset(x)) == expected
+    assert tree.rules()[2].words(ww.Dataset(x)) == expected
+    rule = measured(tree.rules()[2], labels, tree.route(X) == 2)
+    assert (rule.coverage, rule.precision) == (3 / 4, 2 / 3)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from toys import noise
 
+from whenwhy.explanations.segment_conditions import statistics
 from whenwhy.shapes.events import find_events, find_primitives
-from whenwhy.shapes.segment_statistics import statistics
 
 MIRROR = {"rise": "fall", "fall": "rise", "peak": "trough", "trough": "peak"}
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from whenwhy.data.dataset import Dataset
 from whenwhy.data.series import Cases
+from whenwhy.errors import WhenwhyError
 from whenwhy.explanations.wording import class_name, joined, number
 from whenwhy.storage import Storable
 
@@ -62,8 +63,44 @@ class Rule(Storable):
         return np.all([np.ones(len(X), dtype=bool), *(c.holds(X) for c in self.conditions)], axis=0)
 
     def words(self, data: Dataset, case: int = 0) -> str:
-        outcome = f"about {number(self.outcome)}" if self.is_numeric else class_name(self.outcome)
         if not self.conditions:
-            return f"Whatever the series, the model says {outcome}"
+            return f"Whatever the series, the model says {self.outcome_in_words}"
         clauses = [condition.words(data, case) for condition in self.conditions]
-        return f"If {joined(clauses)}, the model says {outcome}"
+        return f"If {joined(clauses)}, the model says {self.outcome_in_words}"
+
+    @property
+    def outcome_in_words(self) -> str:
+        return f"about {number(self.outcome)}" if self.is_numeric else class_name(self.outcome)
+
+
+def unit_for(spread: np.ndarray) -> np.ndarray:
+    """The power of ten that divides `spread` into 30 to 300 parts."""
+    return 10.0 ** np.floor(np.log10(np.where(spread > 0, spread, 1).astype(np.float64) / 30))
+
+
+def rounded(values: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """Thresholds are rounded before they are used, so that a rule does exactly what it says."""
+    return np.round(values / unit_for(spread)) * unit_for(spread)
+
+
+def threshold(value: float, data: Dataset | None = None, channel: int = 0) -> str:
+    """In full, with the channel's unit."""
+    return f"{value + 0.0:,.10g} {data.units[channel] if data else ''}".rstrip()
+
+
+def subject(data: Dataset, channel: int) -> str | None:
+    """The channel's name, where there is one worth giving."""
+    return None if data.channels == ("signal",) else data.channels[channel]
+
+
+def letter(position: int) -> str:
+    """A condition's name: A to Z, and then AA."""
+    return (letter(position // 26 - 1) if position >= 26 else "") + chr(ord("A") + position % 26)
+
+
+def check_whole(data: Dataset, what: str) -> None:
+    if (case := data.first_with_gaps()) is not None:
+        raise WhenwhyError(
+            f"{what} has missing values or infinities in case {data.ids[case]}, and rules can only "
+            "be checked on whole curves. Fill them in or leave that case out."
+        )

@@ -8,8 +8,7 @@ import numpy as np
 
 from whenwhy.data.dataset import Dataset, counted
 from whenwhy.data.series import Cases
-from whenwhy.explanations.conditions import Condition
-from whenwhy.explanations.thresholds import threshold
+from whenwhy.explanations.conditions import Condition, subject, threshold
 from whenwhy.explanations.wording import joined, moment, quantity, span
 from whenwhy.shapes.events import (
     DURATION,
@@ -48,11 +47,6 @@ _EXTREME_PHRASES = {
 
 def curves_of(X: Cases, channel: int) -> Curves:
     return X[:, channel] if isinstance(X, np.ndarray) else [x[channel] for x in X]
-
-
-def subject(data: Dataset, channel: int) -> str | None:
-    """The channel's name, where there is one worth giving."""
-    return None if data.channels == ("signal",) else data.channels[channel]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

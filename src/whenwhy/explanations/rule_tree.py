@@ -1,7 +1,7 @@
 """A decision tree over conditions, and the rules along its paths."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,12 @@ class Leaf(Storable):
 
     def route(self, X: Cases) -> np.ndarray:
         return np.zeros(len(X), dtype=np.intp)
+
+    def conditions(self) -> list[Condition]:
+        return []
+
+    def mapped(self, change: Callable[[Any], Condition]) -> "Leaf":
+        return self
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +59,14 @@ class Split(Storable):
             if goes.any():
                 positions[goes] = offset + branch.route(take(X, np.flatnonzero(goes)))
         return positions
+
+    def conditions(self) -> list[Condition]:
+        """This split's, then those under its yes, then those under its no."""
+        return [self.condition, *self.yes.conditions(), *self.no.conditions()]
+
+    def mapped(self, change: Callable[[Any], Condition]) -> "Split":
+        """With each of `conditions()` changed, in that order."""
+        return Split(change(self.condition), self.yes.mapped(change), self.no.mapped(change))
 
 
 RuleTree = Leaf | Split
@@ -92,13 +106,27 @@ def from_sklearn(
     return build(0)
 
 
-def nearest_other_rules(tree: RuleTree, x: np.ndarray) -> list[int]:
-    """The rules with another outcome than `x`'s, those that it breaks least often first."""
+def measured(rule: Rule, labels: np.ndarray, meets: np.ndarray) -> Rule:
+    """With its coverage and precision, from some series' labels and which of them meet it."""
+    return replace(rule, coverage=share(meets), precision=share(labels[meets] == rule.outcome))
+
+
+def share(flags: np.ndarray) -> float | None:
+    return float(flags.mean()) if len(flags) else None
+
+
+def ways_out(
+    tree: RuleTree, x: np.ndarray, route: np.ndarray, labels: np.ndarray, distances: np.ndarray
+) -> dict[int, int]:
+    """The rules with another outcome than `x`'s, those that it breaks least often first.
+
+    Each comes with the nearest of some series that meets it and has that label, or is left out.
+    """
     rules = tree.rules()
-    own = rules[tree.route(x[None])[0]].outcome
-    broken = {
-        position: (sum(not c.holds(x[None])[0] for c in rule.conditions), len(rule))
-        for position, rule in enumerate(rules)
-        if rule.outcome != own
-    }
-    return sorted(broken, key=broken.__getitem__)
+    own, breaks, nearest = rules[tree.route(x[None])[0]].outcome, {}, {}
+    for position, rule in enumerate(rules):
+        shows = np.flatnonzero((route == position) & (labels == rule.outcome))
+        if rule.outcome != own and len(shows):
+            breaks[position] = sum(not c.holds(x[None])[0] for c in rule.conditions), len(rule)
+            nearest[position] = int(shows[distances[shows].argmin()])
+    return {position: nearest[position] for position in sorted(breaks, key=breaks.__getitem__)}

@@ -9,10 +9,10 @@ import numpy as np
 from whenwhy.data.dataset import Dataset, as_dataset
 from whenwhy.errors import WhenwhyError
 from whenwhy.explanations import rule_tree, rules_words
-from whenwhy.explanations.conditions import Rule
+from whenwhy.explanations.conditions import Rule, check_whole, letter
 from whenwhy.explanations.event_conditions import EventCount
 from whenwhy.explanations.result import CaseResult, per_case
-from whenwhy.explanations.rule_tree import RuleTree, Split
+from whenwhy.explanations.rule_tree import RuleTree
 from whenwhy.storage import Storable
 
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ class Rules(CaseResult):
     @property
     def conditions(self) -> dict[str, EventCount]:
         """The tree's questions, by the letter that plots and sentences give them."""
-        found = questions(self.tree)
+        found: list[Any] = self.tree.conditions()
         return {letter(position): condition for position, condition in enumerate(found)}
 
     @property
@@ -151,13 +151,7 @@ class Rules(CaseResult):
                 f"{', '.join(conditions) or 'these rules have none'}."
             )
         new = iter(replace(c, name=str(names.get(key, c.name))) for key, c in conditions.items())
-
-        def renamed(tree: RuleTree) -> RuleTree:
-            if isinstance(tree, Split):
-                return Split(next(new), renamed(tree.yes), renamed(tree.no))
-            return tree
-
-        return replace(self, tree=renamed(self.tree))
+        return replace(self, tree=self.tree.mapped(lambda _: next(new)))
 
     def describe(self) -> str:
         """Every rule with its coverage and precision; for a single case, the rule that fired."""
@@ -185,23 +179,3 @@ class Rules(CaseResult):
         from whenwhy.explanations.rules_plot import plot_case, plot_tree
 
         return plot_case(self, ax) if len(self) == 1 else plot_tree(self, ax)
-
-
-def questions(tree: RuleTree) -> list[Any]:
-    """Each split's condition, before those under its yes and then its no."""
-    if isinstance(tree, Split):
-        return [tree.condition, *questions(tree.yes), *questions(tree.no)]
-    return []
-
-
-def letter(position: int) -> str:
-    """A to Z, and then AA."""
-    return (letter(position // 26 - 1) if position >= 26 else "") + chr(ord("A") + position % 26)
-
-
-def check_whole(data: Dataset, what: str) -> None:
-    if (case := data.first_with_gaps()) is not None:
-        raise WhenwhyError(
-            f"{what} has missing or infinite values in case {data.ids[case]}, and rules can only "
-            "be checked on whole curves. Fill them in or leave that case out."
-        )

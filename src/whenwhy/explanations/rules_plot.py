@@ -151,7 +151,7 @@ def _draw_branch(
 def _draw_leaf(canvas: Axes, x: float, y: float, position: int, rules: "Rules") -> None:
     rule = rules.rules[position]
     box = {"boxstyle": "round,pad=0.3", "facecolor": drawing.BAND, "linewidth": 0}
-    label = literal(f"Rule {position + 1}: {rules_words.outcome(rule)}", 50)
+    label = literal(f"Rule {position + 1}: {rule.outcome_in_words}", 50)
     answer = canvas.text(
         x - 0.04, y, label, va="center", size=9.5, weight="bold", color=INK, bbox=box
     )

@@ -6,8 +6,7 @@ import numpy as np
 
 from whenwhy.data.dataset import counted
 from whenwhy.data.filling import filling_in_words
-from whenwhy.explanations.conditions import Rule
-from whenwhy.explanations.rule_tree import Leaf, Split
+from whenwhy.explanations.rule_tree import Split
 from whenwhy.explanations.wording import class_name, number, percent, predicted
 
 if TYPE_CHECKING:
@@ -21,7 +20,7 @@ def describe_rules(rules: "Rules") -> str:
             lines.append(f"Rule {position + 1}: {rule.words(rules.examples)}.")
         else:
             lines.append(
-                f"Rule {position + 1}: The model says {outcome(rule)} if all of these hold:"
+                f"Rule {position + 1}: The model says {rule.outcome_in_words} if all of these hold:"
             )
             lines += [f"  {key}: {c.words(rules.examples)}" for key, c in path(rules, position)]
         lines.append(f"  {record(rules, position)}")
@@ -36,10 +35,6 @@ def _left_out(rules: "Rules") -> str:
     names = " or ".join(map(class_name, np.unique(rules.prediction[is_left]).tolist()))
     share = percent(is_left.mean())
     return f"No rule leads to {names}, the model's answer for {share} of the cases."
-
-
-def outcome(answer: Rule | Leaf) -> str:
-    return f"about {number(answer.outcome)}" if answer.is_numeric else class_name(answer.outcome)
 
 
 def standing(rules: "Rules") -> str:
@@ -101,7 +96,7 @@ def path(rules: "Rules", position: int) -> list[tuple[str, Any]]:
 def comparison(rules: "Rules", case: int) -> str:
     """Such as "Rule 3 says abnormal, and the model agrees"."""
     rule, answer = rules.rules[rules.fired[case]], rules.prediction[case]
-    text = f"Rule {rules.fired[case] + 1} says {outcome(rule)}"
+    text = f"Rule {rules.fired[case] + 1} says {rule.outcome_in_words}"
     if rule.is_numeric:
         return f"{text}, which is {number(abs(answer - rule.outcome))} from the model's value"
     return (

@@ -7,11 +7,8 @@ import numpy as np
 
 from whenwhy.data.dataset import Dataset
 from whenwhy.data.series import Cases
-from whenwhy.explanations.conditions import Condition
-from whenwhy.explanations.event_conditions import subject
-from whenwhy.explanations.thresholds import threshold
+from whenwhy.explanations.conditions import Condition, subject, threshold
 from whenwhy.explanations.wording import span
-from whenwhy.shapes.segment_statistics import STATISTICS, statistics
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,6 +18,16 @@ _PHRASES = {
     "slope": "has a slope of {} a step",
     "deviation": "has a deviation of {}",
 }
+STATISTICS = tuple(_PHRASES)
+
+
+def statistics(stretches: np.ndarray) -> np.ndarray:
+    """`(..., 3)` from `(..., steps)`. The slope is that of the least-squares line, per step."""
+    values = stretches.astype(np.float64)
+    mean = values.mean(axis=-1)
+    steps = np.arange(values.shape[-1]) - (values.shape[-1] - 1) / 2
+    slope = ((values - mean[..., None]) * steps).sum(axis=-1) / (steps @ steps or 1)
+    return np.stack([mean, slope, values.std(axis=-1)], axis=-1)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

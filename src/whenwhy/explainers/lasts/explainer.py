@@ -1,6 +1,7 @@
 """LASTS (Spinnato and others, ACM TKDD 18(2)): saliency, exemplars and rules, from labels alone."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,19 +10,19 @@ from whenwhy.blackbox.game import case_rng
 from whenwhy.blackbox.scores import NO_RIVAL
 from whenwhy.context import Decisions
 from whenwhy.data.dataset import Dataset
-from whenwhy.data.series import Cases, stack_if_equal, take
+from whenwhy.data.series import Cases, stack_if_equal
 from whenwhy.data.splitting import sample
 from whenwhy.errors import WhenwhyError, check_choice, check_count
 from whenwhy.explainers.base import Explainer
-from whenwhy.explainers.lasts import metrics, search
+from whenwhy.explainers.lasts import search
 from whenwhy.explainers.lasts.channels import MOST_SWAPS, telling_channels
-from whenwhy.explainers.lasts.neighbourhood import FRESH, Neighbours, draw_neighbours
+from whenwhy.explainers.lasts.neighbourhood import draw_neighbours
 from whenwhy.explainers.lasts.space import Judge, Space
-from whenwhy.explainers.lasts.surrogate import SURROGATES, Rules, fit_tree, read_rules
+from whenwhy.explainers.lasts.surrogate import SHOWN, SURROGATES, fit_tree, read_tree
+from whenwhy.explainers.rules.local import Finding, as_local_rules, check_targets_are_predictions
 from whenwhy.explanations.attribution import Attribution
-from whenwhy.explanations.conditions import Rule
+from whenwhy.explanations.conditions import Rule, check_whole
 from whenwhy.explanations.lasts import LastsExplanation
-from whenwhy.explanations.local_rules import LocalRules
 from whenwhy.explanations.wording import class_name
 from whenwhy.progress import progress_bar
 
@@ -29,19 +30,22 @@ _MOST_BACKGROUND = 1000
 # Examining the model, and reading the case's own label and confidence.
 _SERIES_SCORED_TO_BEGIN = 9
 _FEWEST_NEIGHBOURS = 20
-_RELIABLE = 0.8
+# All the series that the model is asked about are held at once.
+_MOST_VALUES = 2**29
+_MEASURES = (
+    *("neighbourhood_fidelity", "instance_fidelity", "reconstruction_agrees"),
+    *(f"usefulness_{shown}" for shown in SHOWN),
+    *("distance", "radius", "neighbours", "fresh", "calls"),
+)
 
 
 @dataclass(frozen=True)
 class _Account:
-    """All that is found for one case."""
+    """All that is found for one case. The first counterexemplar is the nearest."""
 
-    nearest: np.ndarray
     exemplars: np.ndarray
     counterexemplars: np.ndarray
-    rules: Rules
-    note: str = ""
-    measured: dict[str, float] = field(default_factory=dict)
+    rules: Finding
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -50,7 +54,8 @@ class LASTS(Explainer):
 
     `fit` trains an autoencoder on at most 1,000 background series. Each case then gets a saliency
     map, exemplars, counterexemplars, and a factual and counterfactual rules, from labels alone.
-    Regressors and missing values are refused.
+    Regressors and missing values are refused, and so is a `budget` of series that together have
+    over 2^29 values: at the default, series of over 233,000.
 
     Paper: Spinnato, Guidotti, Monreale, Nanni, Pedreschi and Giannotti, "Understanding Any Time
     Series Classifier with a Subsequence-based Explainer", ACM TKDD 18(2), doi:10.1145/3624480. The
@@ -107,7 +112,7 @@ class LASTS(Explainer):
                 "lasts explains classifiers, and this model predicts values. Use method='auto'."
             )
         data = self._background()
-        _check_whole(data, "The background")
+        self._check(data, "The background")
         autoencoder = Autoencoder.trained_on(
             data.X, latent=self.latent, epochs=self.epochs, seed=self.seed, progress=self.progress
         )
@@ -120,127 +125,92 @@ class LASTS(Explainer):
         assert self.context.background is not None
         return sample(self.context.background.data, _MOST_BACKGROUND, self.seed)
 
-    def _explain(self, decisions: Decisions) -> LastsExplanation:
-        if np.any(decisions.targets != decisions.predicted):
+    def _check(self, data: Dataset, what: str) -> None:
+        check_whole(data, what)
+        values = data.n_channels * int(data.lengths.max())
+        if values * self.budget > _MOST_VALUES:
             raise WhenwhyError(
-                "lasts explains the class that the model predicts. Leave out target=, and name "
-                "the class to set it against with against=."
+                f"lasts holds budget={self.budget:,} series at once, so each may have "
+                f"{_MOST_VALUES // self.budget:,} values, not {values:,}. Lower budget=, or "
+                "explain fewer channels or shorter windows."
             )
-        _check_whole(decisions.data, "X")
-        accounts = []
+
+    def _explain(self, decisions: Decisions) -> LastsExplanation:
+        check_targets_are_predictions(self, decisions)
+        self._check(decisions.data, "X")
+        accounts, background = [], self._background().X
         with progress_bar(len(decisions.data), self.name, "case", self.progress) as bar:
             cases = zip(decisions.data.X, decisions.predicted, decisions.rivals, strict=True)
             for x, own, rival in cases:
                 left = self.budget - _SERIES_SCORED_TO_BEGIN
                 judge = Judge(self.context.box.decide, own, rival, left)
-                account = self._explain_case(x, judge)
-                account.measured["calls"] = self.budget - judge.left
-                accounts.append(account)
+                measures = dict.fromkeys(_MEASURES, np.nan)
+                account = self._account(x, judge, background, measures)
+                details = measures | account.rules.details | {"calls": self.budget - judge.left}
+                accounts.append(replace(account, rules=replace(account.rules, details=details)))
                 bar.update()
         return self._packed(accounts, decisions)
 
-    @property
-    def _classes(self) -> np.ndarray:
-        classes = self.context.box.classes
-        assert classes is not None
-        return classes
-
-    def _explain_case(self, x: np.ndarray, judge: Judge) -> _Account:
+    def _account(
+        self, x: np.ndarray, judge: Judge, background: Cases, measures: dict[str, float]
+    ) -> _Account:
+        """What is measured on the way goes into `measures`."""
         autoencoder, rng = self.learned["autoencoder"], case_rng(self.seed, x)
+        classes, labels = self.context.box.classes, self.learned["labels"]
+        assert classes is not None
         space = Space(autoencoder.decode, x, autoencoder.encode(x[None])[0])
-        measured = {"reconstruction_agrees": float(judge(space.reconstruction())[0] == judge.own)}
-        crossing = search.nearest_crossing(space, judge, *self._unlike(judge), rng)
-        no_rules = Rules(Rule((), self._classes[judge.own].item()))
+        measures["reconstruction_agrees"] = judge(space.reconstruction())[0] == judge.own
+        is_any = judge.rival == NO_RIVAL
+        unlike = labels != classes[judge.own] if is_any else labels == classes[judge.rival]
+        codes, series = self.learned["codes"][unlike], list(compress(background, unlike))
+        crossing = search.nearest_crossing(space, judge, codes, series, rng)
+        no_rule = Rule((), classes[judge.own].item())
         if crossing is None:
-            wanted = (
-                "another class"
-                if judge.rival == NO_RIVAL
-                else class_name(self._classes[judge.rival])
-            )
+            wanted = "another class" if is_any else class_name(classes[judge.rival])
             note = (
                 f"No series of {wanted} was found near this one, so there are no exemplars or "
                 "rules. The background may lack series that the model takes for that."
             )
-            return _Account(x, x[None][:0], x[None][:0], no_rules, note, measured)
+            return _Account(x[None][:0], x[None][:0], Finding(no_rule, notes=note))
         kept_back = min(MOST_SWAPS, judge.left // 10) if len(x) > 1 else 0
         judge.left -= kept_back
         around = draw_neighbours(crossing, judge, self.neighbours, rng)
         judge.left += kept_back
         known, fresh = around.known, around.fresh
-        measured |= {"distance": crossing.radius, "radius": around.radius}
-        measured |= {"neighbours": len(known), "fresh": len(fresh)}
-        exemplars = known.X[np.flatnonzero(known.is_own)[: self.exemplars]]
-        counterexemplars = np.concatenate(
-            [crossing.series[None], known.X[~known.is_own][: self.exemplars - 1]]
-        )
+        measures.update(distance=crossing.radius, radius=around.radius)
+        measures.update(neighbours=len(known), fresh=len(fresh))
         if len(fresh) < _FEWEST_NEIGHBOURS:
             note = "Too few neighbours lay on one side to learn rules from. Raise budget=."
-            return _Account(crossing.series, exemplars, counterexemplars, no_rules, note, measured)
-        channels = telling_channels(known, judge)
-        tree = fit_tree(x, judge.own, known, channels, self.surrogate, self.conditions, self.seed)
-        rules = read_rules(tree, x, known, fresh, self._classes)
-        measured |= metrics.of_tree(tree, x, judge.own, known, fresh)
-        measured |= metrics.usefulness(x, known, rng)
-        note = _caveats(rules, measured["fidelity"], fresh)
-        return _Account(crossing.series, exemplars, counterexemplars, rules, note, measured)
-
-    def _unlike(self, judge: Judge) -> tuple[np.ndarray, Cases]:
-        """The background series that could be counterexemplars: their codes, and themselves."""
-        labels, classes = self.learned["labels"], self._classes
-        is_any = judge.rival == NO_RIVAL
-        chosen = np.flatnonzero(
-            labels != classes[judge.own] if is_any else labels == classes[judge.rival]
-        )
-        return self.learned["codes"][chosen], take(self._background().X, chosen)
+            rules = Finding(no_rule, notes=note)
+        else:
+            channels = telling_channels(known, judge)
+            tree = fit_tree(
+                x, judge.own, known, channels, self.surrogate, self.conditions, self.seed
+            )
+            rules = read_tree(tree, x, judge.own, known, fresh, classes, rng)
+        exemplars = known.X[np.flatnonzero(known.is_own)[: self.exemplars]]
+        others = known.X[np.flatnonzero(~known.is_own)[: self.exemplars - 1]]
+        return _Account(exemplars, np.concatenate([crossing.series[None], others]), rules)
 
     def _packed(self, accounts: list[_Account], decisions: Decisions) -> LastsExplanation:
         shared = self.context.result_fields(decisions)
         shared |= {"method": self.name, "options": self.options}
-        details = {
-            name: np.array([account.measured.get(name, np.nan) for account in accounts], float)
-            for name in metrics.NAMES
-        }
-        changes = [abs(a.nearest - x) for a, x in zip(accounts, decisions.data.X, strict=True)]
-        notes = [account.note for account in accounts]
+        rules = as_local_rules([account.rules for account in accounts], **shared)
+        details = {name: np.array(column, float) for name, column in rules.details.items()}
+        counter = [account.counterexemplars for account in accounts]
+        pairs = zip(counter, decisions.data.X, strict=True)
         return LastsExplanation(
             saliency=Attribution(
-                values=stack_if_equal(changes),
+                values=stack_if_equal(
+                    [abs((found[0] if len(found) else x) - x) for found, x in pairs]
+                ),
                 signed=False,
                 score="label",
-                notes=["" if len(a.counterexemplars) else a.note for a in accounts],
+                notes=["" if len(a.counterexemplars) else a.rules.notes for a in accounts],
                 **shared,
             ),
             exemplars=[account.exemplars for account in accounts],
-            counterexemplars=[account.counterexemplars for account in accounts],
-            rules=LocalRules(
-                factual=[account.rules.factual for account in accounts],
-                counterfactual=[account.rules.counterfactual for account in accounts],
-                examples=[account.rules.examples for account in accounts],
-                fidelity=details.pop("fidelity"),
-                details=details,
-                notes=notes,
-                **shared,
-            ),
+            counterexemplars=counter,
+            rules=replace(rules, details=details),
             **shared,
-        )
-
-
-def _caveats(rules: Rules, fidelity: float, fresh: Neighbours) -> str:
-    if not rules.counterfactual:
-        return "No shape was found that tells the exemplars from the counterexemplars."
-    notes = []
-    if len(fresh) < FRESH:
-        notes.append(f"Only {len(fresh)} of those could be drawn within the budget.")
-    if len(set(fresh.labels[~fresh.is_own])) > 1:
-        notes.append("Several other classes lie nearby, and that figure counts them as one.")
-    if fidelity < _RELIABLE:
-        notes.append("Guessing would reach 50%, so do not rely on these rules.")
-    return " ".join(notes)
-
-
-def _check_whole(data: Dataset, what: str) -> None:
-    if (case := data.first_with_gaps()) is not None:
-        raise WhenwhyError(
-            f"{what} has missing values in case {data.ids[case]}, and lasts cannot encode those. "
-            "Fill them in, or use method='occlusion'."
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class Space:
     anchor: tuple[np.ndarray, np.ndarray] | None = None
 
     def series(self, points: np.ndarray) -> np.ndarray:
-        detail = self.x - self._decoded(self.z[None])
+        detail = self.x - self._centre
         if self.anchor is not None:
             point, series = self.anchor
             way = point - self.z
@@ -52,7 +53,11 @@ class Space:
 
     def reconstruction(self) -> np.ndarray:
         """What the autoencoder alone makes of `x`, as a batch of one."""
-        return self._decoded(self.z[None]).astype(self.x.dtype)
+        return self._centre.astype(self.x.dtype)
+
+    @cached_property
+    def _centre(self) -> np.ndarray:
+        return self._decoded(self.z[None])
 
     def _decoded(self, points: np.ndarray) -> np.ndarray:
         return resample(self.decode(points), self.x.shape[-1])

@@ -10,9 +10,8 @@ from whenwhy.blackbox.fillers import Rng
 from whenwhy.errors import check_number
 from whenwhy.explainers.rules.local import Finding, Judge
 from whenwhy.explainers.rules.patchwork import OWN, Patchwork, PatchworkExplainer
-from whenwhy.explanations.conditions import Condition
+from whenwhy.explanations.conditions import Condition, rounded
 from whenwhy.explanations.segment_conditions import SegmentKept
-from whenwhy.explanations.thresholds import rounded
 from whenwhy.explanations.wording import percent
 
 _BEAM, _DELTA, _TOLERANCE = 4, 0.1, 0.15

@@ -8,8 +8,8 @@ import numpy as np
 
 from whenwhy.blackbox.fillers import Rng
 from whenwhy.data.series import Cases, lengths_of
+from whenwhy.explanations.conditions import rounded
 from whenwhy.explanations.event_conditions import EventsInRange, curves_of
-from whenwhy.explanations.thresholds import rounded
 from whenwhy.progress import heartbeat
 from whenwhy.shapes.events import (
     DURATION,
@@ -28,7 +28,9 @@ _MOST_SMOOTHINGS = 5
 # In standard deviations of a typical series. Anything under the first could hardly be seen.
 _WIGGLES = (0.05, 0.3, 1)
 _LEAST_VISIBLE = 0.15
-_MOST_MEASURES, _MOST_EVENTS = 2, 500
+_MOST_MEASURES = 2
+# Rises and falls in one series. Many channels share the second number, which bounds the memory.
+_MOST_EVENTS, _MOST_EVENTS_IN_ALL, _ENOUGH_EVENTS = 500, 4000, 50
 _LOW, _HIGH = 0, 1
 _UNBOUNDED = np.array([[-np.inf], [np.inf]])
 
@@ -79,6 +81,7 @@ class EventTables:
         self._rng, self._n_series = rng, len(X)
         self._in_percent = bool(np.ptp(lengths))
         self._end = 100 if self._in_percent else int(lengths[0])
+        self._most_events = np.clip(_MOST_EVENTS_IN_ALL / len(X[0]), _ENOUGH_EVENTS, _MOST_EVENTS)
         self._tables = [
             table
             for channel, deviation in enumerate(_typical_deviations(X))
@@ -92,7 +95,7 @@ class EventTables:
     def _found(
         self, curves: Curves, channel: int, smoothing: int, deviation: float
     ) -> Iterator[_Table]:
-        for wiggle in _wiggles(curves, smoothing, deviation):
+        for wiggle in _wiggles(curves, smoothing, deviation, self._most_events):
             found = find_events(curves, smoothing, wiggle, in_percent=self._in_percent)
             lean = {kind: replace(events, steps=np.empty(0)) for kind, events in found.items()}
             for up, down, either in (TRENDS, EXTREMES):
@@ -142,8 +145,9 @@ class EventTables:
     def counts(self, candidates: Candidates) -> np.ndarray:
         """`(series, candidates)`."""
         counts = np.empty((len(candidates), self._n_series), np.uint8)
-        for table in np.unique(candidates.tables):
-            own = candidates.tables == table
+        order = np.argsort(candidates.tables)
+        tables, firsts = np.unique(candidates.tables[order], return_index=True)
+        for table, own in zip(tables, np.split(order, firsts)[1:], strict=True):
             low, high = candidates.bounds[own].swapaxes(0, 1)
             total = sum(part.count_within(low, high) for part in self._tables[table].parts)
             counts[own] = np.minimum(total, np.iinfo(counts.dtype).max)
@@ -213,10 +217,10 @@ def _smoothings(length: int) -> list[int]:
     ]
 
 
-def _wiggles(curves: Curves, smoothing: int, deviation: float) -> list[float]:
+def _wiggles(curves: Curves, smoothing: int, deviation: float, most: float) -> list[float]:
     """Round ones, raised where a long series would have more events than anyone could count."""
     least, some = _WIGGLES[0] * deviation, curves[:: math.ceil(len(curves) / 8)]
-    while least and len(find_events(some, smoothing, least)[TRENDS[-1]]) > _MOST_EVENTS * len(some):
+    while least and len(find_events(some, smoothing, least)[TRENDS[-1]]) > most * len(some):
         least *= 1.5
     return sorted({float(f"{max(least, share * deviation):.1g}") for share in _WIGGLES})
 

@@ -11,7 +11,8 @@ from whenwhy.blackbox.fillers import Rng
 from whenwhy.blackbox.scores import SCORES
 from whenwhy.errors import check_choice
 from whenwhy.explainers.rules.clusters import cluster_counts
-from whenwhy.explainers.rules.local import Finding, Judge, LocalRuleExplainer, share
+from whenwhy.explainers.rules.local import Finding, Judge, LocalRuleExplainer
+from whenwhy.explanations.rule_tree import share
 from whenwhy.explanations.wording import percent
 
 _MOST_MASKS, _LONGEST_MASK = 5, 0.4
@@ -89,7 +90,7 @@ class EventLIME(LocalRuleExplainer):
                 coverage=share(meets),
                 precision=precision,
             ),
-            np.nan if precision is None else precision,
+            precision,
             {"weights": weights[shown], "r2": r2},
             f"{judge.note} {fit}".strip(),
         )

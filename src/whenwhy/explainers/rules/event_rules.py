@@ -17,8 +17,9 @@ from whenwhy.explainers.rules.clusters import fit_cluster_rules, pruning_split
 from whenwhy.explainers.rules.local import check_targets_are_predictions
 from whenwhy.explainers.rules.material import gather
 from whenwhy.explainers.rules.range_rules import fit_range_rules
+from whenwhy.explanations.conditions import check_whole
 from whenwhy.explanations.rule_tree import RuleTree
-from whenwhy.explanations.rules import FEWEST_TO_TELL, Agreement, Rules, check_whole
+from whenwhy.explanations.rules import FEWEST_TO_TELL, Agreement, Rules
 from whenwhy.progress import progress_bar
 
 _FEWEST_SERIES = 4

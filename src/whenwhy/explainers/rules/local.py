@@ -10,12 +10,10 @@ from whenwhy.blackbox.box import BlackBox
 from whenwhy.blackbox.fillers import Rng
 from whenwhy.blackbox.game import case_rng
 from whenwhy.context import Decisions
-from whenwhy.data.dataset import Dataset
 from whenwhy.errors import WhenwhyError, check_count
 from whenwhy.explainers.base import Explainer
-from whenwhy.explanations.conditions import Condition, Rule
+from whenwhy.explanations.conditions import Condition, Rule, check_whole
 from whenwhy.explanations.local_rules import LocalRules
-from whenwhy.explanations.rules import check_whole
 from whenwhy.explanations.wording import number
 from whenwhy.progress import progress_bar
 
@@ -30,8 +28,8 @@ class Finding:
     """One case's entries in `LocalRules`."""
 
     factual: Rule
-    fidelity: float
-    details: dict[str, Any]
+    fidelity: float | None = None
+    details: dict[str, Any] = field(default_factory=dict)
     notes: str = ""
     counterfactual: list[Rule] = field(default_factory=list)
     examples: list[np.ndarray] = field(default_factory=list)
@@ -103,7 +101,7 @@ class LocalRuleExplainer(Explainer):
         raise NotImplementedError
 
     def _explain(self, decisions: Decisions) -> LocalRules:
-        data: Dataset = decisions.data
+        data = decisions.data
         check_whole(data, "X")
         check_targets_are_predictions(self, decisions)
         findings = []
@@ -112,24 +110,25 @@ class LocalRuleExplainer(Explainer):
                 judge = Judge(self.context.box, decisions[np.array([case])])
                 findings.append(self._find(x, judge, case_rng(self.seed, x)))
                 bar.update()
-        columns: dict[str, Any] = {
-            spec.name: [getattr(found, spec.name) for found in findings] for spec in fields(Finding)
-        }
-        columns["fidelity"] = np.array(columns["fidelity"], dtype=float)
-        columns["details"] = {
-            name: [found.details[name] for found in findings] for name in findings[0].details
-        }
         shared = self.context.result_fields(decisions)
-        return LocalRules(method=self.name, options=self.options, **columns, **shared)
+        return as_local_rules(findings, method=self.name, options=self.options, **shared)
+
+
+def as_local_rules(findings: list[Finding], **shared: Any) -> LocalRules:
+    columns: dict[str, Any] = {
+        spec.name: [getattr(found, spec.name) for found in findings] for spec in fields(Finding)
+    }
+    columns["fidelity"] = np.array(columns["fidelity"], dtype=float)
+    columns["details"] = {
+        name: [found.details[name] for found in findings] for name in findings[0].details
+    }
+    return LocalRules(**columns, **shared)
 
 
 def check_targets_are_predictions(explainer: Explainer, decisions: Decisions) -> None:
     has_classes = explainer.context.box.classes is not None
     if has_classes and np.any(decisions.targets != decisions.predicted):
         raise WhenwhyError(
-            f"{explainer.name} explains the class that the model gives. Leave out target=."
+            f"{explainer.name} explains the class that the model gives. Leave out target=, and "
+            "name any class to set it against with against=."
         )
-
-
-def share(flags: np.ndarray) -> float | None:
-    return float(flags.mean()) if len(flags) else None

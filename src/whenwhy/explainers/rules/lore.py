@@ -1,18 +1,17 @@
 """LORE (Guidotti et al., 2018), on the segments of a series."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from whenwhy.blackbox.fillers import Rng
-from whenwhy.blackbox.scores import NO_RIVAL
 from whenwhy.errors import check_count
-from whenwhy.explainers.rules.local import Finding, Judge, share
+from whenwhy.explainers.rules.local import Finding, Judge
 from whenwhy.explainers.rules.patchwork import OWN, Patchwork, PatchworkExplainer
-from whenwhy.explanations.conditions import Rule
-from whenwhy.explanations.rule_tree import RuleTree, from_sklearn, nearest_other_rules
-from whenwhy.explanations.thresholds import unit_for
+from whenwhy.explanations.conditions import Rule, unit_for
+from whenwhy.explanations.rule_tree import RuleTree, from_sklearn, measured, share, ways_out
 
 _CROSSOVER, _MUTATION, _TOURNAMENT = 0.5, 0.2, 3
 _HELD_OUT = 0.2
@@ -67,33 +66,27 @@ class LORE(PatchworkExplainer):
         is_held[0] = False
         tree = _fit_tree(patchwork, recipes[~is_held], labels[~is_held], self.max_depth)
         rules = tree.rules()
-        route = np.concatenate([tree.route(X) for X in patchwork.batches(recipes)])
+        route = np.argmax([patchwork.meets(rule, recipes) for rule in rules], axis=0)
         agrees = np.array([rule.outcome for rule in rules])[route] == labels
 
-        def measured(position: int) -> Rule:
+        def told(position: int) -> Rule:
             meets = route == position
+            rule = measured(rules[position], labels[is_held], meets[is_held])
             answer = None if position == route[0] else np.median(answers[meets & agrees])
-            record = {
-                "coverage": share(meets[is_held]),
-                "precision": share(agrees[is_held & meets]),
-            }
-            return judge.rule(_without_idle(rules[position].conditions), answer, **record)
+            record = {"coverage": rule.coverage, "precision": rule.precision}
+            return judge.rule(_without_idle(rule.conditions), answer, **record)
 
-        others = [
-            p for p in nearest_other_rules(tree, patchwork.donors[OWN]) if any(agrees[route == p])
-        ]
-        if (rival := judge.case.rivals[0]) != NO_RIVAL:
-            others.sort(key=lambda position: rules[position].outcome != rival)
-        others, distances = others[:_MOST_COUNTERFACTUALS], evolution.distances(recipes)
-        nearest = [np.argmin(np.where(agrees & (route == p), distances, np.inf)) for p in others]
+        nearest = ways_out(tree, patchwork.donors[OWN], route, labels, evolution.distances(recipes))
+        rival = judge.case.rivals[0]
+        others = sorted(nearest, key=lambda p: rules[p].outcome != rival)[:_MOST_COUNTERFACTUALS]
         unchanged = "None of the series tried got another answer." * all(labels == judge.own)
         return Finding(
-            measured(route[0]),
-            float(agrees[is_held].mean()) if is_held.any() else np.nan,
+            told(route[0]),
+            share(agrees[is_held]),
             {"neighbours": len(recipes)},
             f"{judge.note} {unchanged}".strip(),
-            [measured(position) for position in others],
-            [patchwork.series(recipes[[i]])[0] for i in nearest],
+            [told(position) for position in others],
+            [patchwork.series(recipes[[nearest[position]]])[0] for position in others],
         )
 
 
@@ -102,13 +95,13 @@ class _Evolution:
 
     def __init__(self, patchwork: Patchwork, judge: Judge, rng: Rng) -> None:
         self.patchwork, self.judge, self.rng = patchwork, judge, rng
-        self._answers = {(OWN,) * len(patchwork): judge.case.predicted[0]}
+        self._answers = {np.full(len(patchwork), OWN).tobytes(): judge.case.predicted[0]}
         stretches = map(patchwork.stretches, range(len(patchwork)))
         gaps = np.stack([np.square(s - s[OWN], dtype=float).sum(axis=1) for s in stretches], axis=1)
         self._gaps = gaps / (gaps.max(axis=0).sum() or 1)
 
     def everyone(self) -> tuple[np.ndarray, np.ndarray]:
-        return np.array(list(self._answers)), np.array(list(self._answers.values()))
+        return _recipes(self._answers), np.array(list(self._answers.values()))
 
     def distances(self, recipes: np.ndarray) -> np.ndarray:
         """Euclidean, from 0 for the case to 1 for the farthest series that a recipe gives."""
@@ -137,14 +130,17 @@ class _Evolution:
         return children
 
     def _fitness(self, recipes: np.ndarray, keeps_label: bool) -> np.ndarray:
-        keys = list(map(tuple, recipes.tolist()))
+        keys = [recipe.tobytes() for recipe in recipes]
         if new := [key for key in dict.fromkeys(keys) if key not in self._answers]:
-            self._answers.update(
-                zip(new, self.patchwork.answers(np.array(new), self.judge), strict=True)
-            )
+            answers = self.patchwork.answers(_recipes(new), self.judge)
+            self._answers.update(zip(new, answers, strict=True))
         labels = self.judge.labels(np.array([self._answers[key] for key in keys]))
         distances = self.distances(recipes)
         return ((labels == self.judge.own) == keeps_label) + (1 - distances) - (distances == 0)
+
+
+def _recipes(keys: Iterable[bytes]) -> np.ndarray:
+    return np.array([np.frombuffer(key, int) for key in keys])
 
 
 def _fit_tree(
@@ -157,9 +153,8 @@ def _fit_tree(
     units = unit_for(np.ptp(patchwork.statistics, axis=0))
     in_units = np.ceil(patchwork.statistics / units)
     # Far from zero, float32 could not tell them apart.
-    features = (in_units - in_units[OWN])[recipes, np.arange(len(patchwork))].reshape(
-        len(recipes), -1
-    )
+    centred = (in_units - in_units[OWN]).astype(np.float32)
+    features = centred[recipes, np.arange(len(patchwork))].reshape(len(recipes), -1)
     tree = DecisionTreeClassifier(
         max_depth=depth, min_impurity_decrease=_LEAST_GAIN, random_state=0
     )

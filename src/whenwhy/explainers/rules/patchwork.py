@@ -1,8 +1,7 @@
 """Series pieced together from one case and the background, for Anchors and LORE."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,9 +11,13 @@ from whenwhy.blackbox.segments import check_segments, segment
 from whenwhy.data.series import aligned, take
 from whenwhy.data.splitting import sample
 from whenwhy.explainers.rules.local import Finding, Judge, LocalRuleExplainer
-from whenwhy.explanations.rules import check_whole
-from whenwhy.explanations.segment_conditions import SegmentKept, SegmentStatistic
-from whenwhy.shapes.segment_statistics import STATISTICS, statistics
+from whenwhy.explanations.conditions import Rule, check_whole
+from whenwhy.explanations.segment_conditions import (
+    STATISTICS,
+    SegmentKept,
+    SegmentStatistic,
+    statistics,
+)
 
 # The donor that is the case itself.
 OWN = 0
@@ -31,14 +34,12 @@ class Patchwork:
     """
 
     def __init__(self, x: np.ndarray, background: np.ndarray, ids: np.ndarray) -> None:
-        self.donors = np.concatenate([x[None], background.astype(x.dtype)])
+        self.donors = np.concatenate([x[None], background], dtype=x.dtype)
         begins = np.diff(np.broadcast_to(ids, x.shape), prepend=-1) != 0
-        self._piece_of_cell = np.cumsum(begins) - 1
-        self.pieces = [
+        sizes = np.diff(np.flatnonzero(begins), append=x.size)
+        self.pieces: list[dict[str, Any]] = [
             {"channel": int(channel), "start": int(start), "stop": int(start + size)}
-            for (channel, start), size in zip(
-                np.argwhere(begins), np.bincount(self._piece_of_cell), strict=True
-            )
+            for (channel, start), size in zip(np.argwhere(begins), sizes, strict=True)
         ]
         self.statistics = np.stack(
             [statistics(self.stretches(p)) for p in range(len(self))], axis=1
@@ -47,9 +48,10 @@ class Patchwork:
     def __len__(self) -> int:
         return len(self.pieces)
 
-    def stretches(self, piece: int) -> np.ndarray:
-        place = self.pieces[piece]
-        return self.donors[:, place["channel"], place["start"] : place["stop"]]
+    def stretches(self, piece: int, X: np.ndarray | None = None) -> np.ndarray:
+        """A view of that piece of each series; by default, of each donor."""
+        place, X = self.pieces[piece], self.donors if X is None else X
+        return X[:, place["channel"], place["start"] : place["stop"]]
 
     def strangers(self, n: int, rng: Rng) -> np.ndarray:
         """Recipes that each take everything from one background series."""
@@ -62,26 +64,30 @@ class Patchwork:
         )
 
     def series(self, recipes: np.ndarray) -> np.ndarray:
-        cells = self.donors.reshape(len(self.donors), -1)
-        chosen = np.take_along_axis(cells, recipes[:, self._piece_of_cell], axis=0)
-        return chosen.reshape(len(recipes), *self.donors.shape[1:])
-
-    def batches(self, recipes: np.ndarray) -> Iterator[np.ndarray]:
-        size = max(1, _CELLS_AT_ONCE // self.donors[OWN].size)
-        return (
-            self.series(recipes[start : start + size]) for start in range(0, len(recipes), size)
-        )
+        X = np.empty((len(recipes), *self.donors.shape[1:]), self.donors.dtype)
+        for piece, donors in enumerate(recipes.T):
+            self.stretches(piece, X)[:] = self.stretches(piece)[donors]
+        return X
 
     def answers(self, recipes: np.ndarray, judge: Judge) -> np.ndarray:
-        return np.concatenate([judge.answers(X) for X in self.batches(recipes)])
+        size = max(1, _CELLS_AT_ONCE // self.donors[OWN].size)
+        parts = np.split(recipes, range(size, len(recipes), size))
+        return np.concatenate([judge.answers(self.series(part)) for part in parts])
+
+    def meets(self, rule: Rule, recipes: np.ndarray) -> np.ndarray:
+        """`rule.holds(series(recipes))`. A condition reads one piece, so its donors tell."""
+        is_met, conditions = np.ones(len(recipes), dtype=bool), cast(Any, rule.conditions)
+        for c in conditions:
+            piece = self.pieces.index({"channel": c.channel, "start": c.start, "stop": c.stop})
+            is_met &= c.holds(self.donors)[recipes[:, piece]]
+        return is_met
 
     def above(self, piece: int, statistic: int, value: float) -> SegmentStatistic:
-        place: dict[str, Any] = self.pieces[piece]
+        place = self.pieces[piece]
         return SegmentStatistic(statistic=STATISTICS[statistic], above=float(value), **place)
 
     def kept(self, piece: int) -> SegmentKept:
-        place: dict[str, Any] = self.pieces[piece]
-        return SegmentKept(values=self.stretches(piece)[OWN].copy(), **place)
+        return SegmentKept(values=self.stretches(piece)[OWN].copy(), **self.pieces[piece])
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
