@@ -1,9 +1,13 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import whenwhy as ww
 from whenwhy.data.splitting import hold_out
+from whenwhy.reporting import viewer
+from whenwhy.reporting.frame import Frame
 from whenwhy.reporting.parts import parts_of
 from whenwhy.reporting.study import Request, Study
 from whenwhy.trust.yardsticks import season_of
@@ -14,7 +18,7 @@ DRIVER, PRICE, JITTER = np.random.default_rng(0).normal(size=(3, N))
 FRAME = pd.DataFrame(
     {"y": 2 * np.roll(DRIVER, 5) - PRICE / 2 + JITTER / 10, "driver": DRIVER, "price": PRICE}, HOURS
 )
-FORECAST = {"window": 24, "forecast": "y", "horizon": 3, "known": "price"}
+FORECAST = {"window": 24, "forecast": "y", "horizon": 3, "known": "price", "units": {"y": "kW"}}
 TRAIN, TEST = hold_out(ww.load(FRAME, **FORECAST))
 
 
@@ -35,17 +39,20 @@ def test_each_step_is_traced_to_its_own_lags_on_their_dates(found):
     shares = found.drivers().to_frame().query("share > 1e-6")
     causes = set(shares[["ahead", "variable", "lag"]].itertuples(index=False, name=None))
     assert causes == {(1, "driver", 5), (1, "price", 0), (3, "driver", 3), (3, "price", -2)}
+    assert re.search(
+        "most by driver 2 hours earlier .* price as known for 3 hours ahead", found.describe()
+    )
     one = found[-1]
     strong = one.causes().query("abs(relevance) > 1e-6 and ahead == 3").set_index("variable")
     assert strong["time"].to_dict() == {"driver": HOURS[-6], "price": HOURS[-1]}
     assert one.to_frame()["time"].tolist() == list(HOURS[-3:])
-    assert f"For {HOURS[-1]:%F %R}, 3 steps ahead" in one.describe()
+    assert f"For {HOURS[-1]:%F %R}, 3 hours ahead" in one.describe()
     assert f"driver at {HOURS[-6]:%F %R}" in one.describe()
 
 
 def test_a_segment_is_not_passed_off_as_single_lags():
     coarse = explained(method="shapley", segments=4, cases=2, ahead=1)
-    assert "most by driver at lags 1 to 6" in coarse.describe()
+    assert "most by driver over the last 6 hours" in coarse.describe()
 
 
 def test_errors_stand_beside_the_simple_forecasts(found):
@@ -103,7 +110,10 @@ def test_a_report_has_the_accuracy_and_the_drivers():
     study = Study.of(Request(oracle, TEST, TRAIN, ["shapley"], cases=1))
     accuracy, drivers = (part.make(study) for part in parts_of(study)[:2])
     assert "seasonal naive" in accuracy.summary[0] and "a linear model" in accuracy.summary[0]
-    assert "goes by driver" in drivers.summary[0] and "3 steps ahead" in drivers.cards[0].text
+    assert "goes by driver" in drivers.summary[0] and "3 hours ahead" in drivers.cards[0].text
+    view = viewer.case_view(study, len(TEST) - 1, Frame(TEST[-1], [0]))
+    assert view["title"].startswith(f"Forecast {HOURS[-4]:%F %R}: Predicted ")
+    assert view["title"].endswith(" kW for y, 1 hour ahead") and "kW" in view["truth"]["text"]
 
 
 @pytest.mark.parametrize(

@@ -68,8 +68,24 @@ def test_bad_input_exits_2_with_the_cause_and_harms_no_file(run, tmp_path, argum
     assert (tmp_path / "report.html").read_text() == "old"
 
 
-def test_methods_lists_the_registry(run):
-    assert [line.split()[0] for line in run("methods")[1].splitlines()] == list(ww.methods().index)
+def test_methods_reads_from_the_source_what_the_classes_say(run):
+    printed = [line.split(maxsplit=3) for line in run("methods")[1].splitlines()]
+    assert printed == [
+        [row.Index, "needs", row.needs, row.summary] for row in ww.methods().itertuples()
+    ]
+
+
+def test_help_gives_a_commands_own_options_before_the_shared_ones(run):
+    text = run("explain --help")[1]
+    places = [text.index(word) for word in ("--method", "The model:", "The data:", "--rename")]
+    assert places == sorted(places)
+
+
+def test_an_estimators_class_is_trained_and_tested_on_other_cases(run):
+    status, text = run("explain one.tsv --model sklearn.svm:LinearSVC --export maps.csv")
+    assert status == 0 and "trains LinearSVC on 14 cases" in text and "of 6 cases" in text
+    status, text = run("explain one.tsv --model sklearn.pipeline:Pipeline")
+    assert status == 2 and "Cannot train Pipeline" in text
 
 
 def test_the_demo_reports_on_real_data(run, tmp_path):

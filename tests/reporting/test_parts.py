@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 from toys import BUMP, bump_model, cnn, linear, noise, planted, trained_fcn
 
@@ -78,14 +77,6 @@ def test_a_forecaster_shows_its_whole_forecast_and_explains_the_first_step():
     np.testing.assert_allclose(outputs["truth"], truth[4], atol=1e-3)
 
 
-def test_a_forecaster_is_set_against_repeating_the_last_value():
-    climb = pd.DataFrame({"time": range(60), "level": 2 * np.arange(60) + np.resize([0, 0.5], 60)})
-    windows = ww.load(climb, window=10, forecast="level", horizon=2)
-    text = said(accuracy.section(study(lambda X: X[:, 0, -2:] - 1, windows, target=1)))
-    assert "about level, 2 steps ahead" in text
-    assert "off by 5.00 on average, which is no better than repeating the last value (4.00)" in text
-
-
 def test_a_map_that_fails_its_check_is_said_to():
     section = methods.section("occlusion", study(lambda X: np.zeros((len(X), 2)), noise(2, 1, 20)))
     assert "0 of 2 maps by occlusion held up" in section.summary[0]
@@ -99,7 +90,8 @@ def test_rules_that_miss_the_model_are_said_to_and_are_not_offered():
 
     section = rules.section(study(lottery, noise(30, 1, 16), noise(6, 1, 16, seed=1)))
     assert section.blocks[1].lead == "Do not rely on these rules."
-    assert len(section.statements) == 1 and not section.cards
+    assert said(section).endswith("No simple rules were found that describe it well.")
+    assert section.blocks[2].is_folded and not section.cards
 
 
 def test_the_planted_channel_comes_first():

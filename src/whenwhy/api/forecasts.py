@@ -10,8 +10,8 @@ from whenwhy.api.candidates import candidates
 from whenwhy.api.registry import explainer_class
 from whenwhy.context import Context
 from whenwhy.data.dataset import Dataset, as_dataset
-from whenwhy.data.labels import find_label
-from whenwhy.errors import WhenwhyError, check_count, listed
+from whenwhy.data.ids import by_id
+from whenwhy.errors import WhenwhyError, check_count
 from whenwhy.explainers.base import Explainer
 from whenwhy.explanations.forecasts.accuracy import ForecastAccuracy
 from whenwhy.explanations.forecasts.forecasts import Forecasts
@@ -39,23 +39,26 @@ def explain_forecasts(
     Args:
         model: anything that maps windows to their next values.
         data: the test windows, in the order of time unless they have times.
+        method: a name from `ww.methods()` that gives maps. "auto" takes Integrated Gradients
+            where the model has gradients, and otherwise occlusion.
         background: the training windows.
         cases: how many forecasts to explain, spread evenly; their ids; or a `Dataset` of other
             windows, such as the upcoming one.
         ahead: the steps ahead to explain, from 1; by default up to four.
         alpha: the share of outcomes that an interval may miss.
         season: of the seasonal naive forecast, in steps; by default the calendar's.
+        seed: of everything random.
         options: those of the method's class.
     """
     check_alpha(alpha)
     check_count("season", season, optional=True)
-    if explainer_class(method).gives != "Attribution":
-        raise WhenwhyError(f"{method} gives no maps. Use one that does, such as 'auto'.")
+    check_gives_maps(method)
     windows, context = as_dataset(data), Context.of(model, data, background)
     name, settings = method_for_lags(explainer_class(method).name, context, windows)
     explainer = explainer_class(name)(model, seed=seed, **settings | options)
     chosen = _chosen(windows, cases)
-    record = TrackRecord(context, windows, context.decide(windows, _first(context)).outputs, alpha)
+    first = 0 if context.box.classes is None else None
+    record = TrackRecord(context, windows, context.decide(windows, first).outputs, alpha)
     steps, accuracy = steps_ahead(record.roles.horizon, ahead), record.accuracy(season)
     return forecasts_of(explainer.fitted_within(context, windows), record, chosen, steps, accuracy)
 
@@ -87,6 +90,11 @@ def forecasts_of(
     )
 
 
+def check_gives_maps(method: str) -> None:
+    if explainer_class(method).gives != "Attribution":
+        raise WhenwhyError(f"{method} gives no maps. Use a method that does, such as 'auto'.")
+
+
 def method_for_lags(method: str, context: Context, data: Dataset) -> tuple[str, dict[str, Any]]:
     """A method and the options that make it tell variables apart.
 
@@ -114,19 +122,10 @@ def spread_evenly(data: Dataset, count: int) -> np.ndarray:
     return np.unique(np.linspace(len(data) - 1, 0, min(count, len(data))).round().astype(int))
 
 
-def _first(context: Context) -> int | None:
-    return 0 if context.box.classes is None else None
-
-
 def _chosen(data: Dataset, cases: Any) -> np.ndarray | Dataset:
     if isinstance(cases, Dataset):
         return cases
     if isinstance(cases, Integral) or not np.size(cases) or not np.ndim(cases):
         check_count("cases", cases)
         return spread_evenly(data, int(cases))
-    found = [find_label(case, data.ids) for case in cases]
-    if None in found:
-        raise WhenwhyError(
-            f"No window has the id {cases[found.index(None)]}. Their ids are {listed(data.ids, 5)}."
-        )
-    return np.array(found)
+    return by_id(data, cases)

@@ -5,7 +5,7 @@ import numpy as np
 from whenwhy.app.requests import Borrow, Flatten, Redraw, Scale, Shift, StretchEdit
 from whenwhy.blackbox.fillers import named_fill
 from whenwhy.data.dataset import Dataset
-from whenwhy.data.labels import find_label
+from whenwhy.data.ids import by_id
 from whenwhy.data.series import mean_of_present, resample
 from whenwhy.errors import WhenwhyError
 
@@ -44,7 +44,6 @@ def apply_edit(
 
 
 def _donor(donors: Dataset | None, name: str) -> np.ndarray:
-    position = None if donors is None else find_label(name, donors.ids)
-    if donors is None or position is None:
-        raise WhenwhyError(f"No single case there has the id {name!r}. Check the id.")
-    return donors.X[position]
+    if donors is None:
+        raise WhenwhyError("There are no past cases. Take the stretch from one of those listed.")
+    return donors.X[by_id(donors, [name])[0]]

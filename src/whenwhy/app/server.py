@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import uvicorn
 
-from whenwhy.api.registry import explainer_class
+from whenwhy.api.forecasts import check_gives_maps
 from whenwhy.app import requests
 from whenwhy.app.guard import Guard
 from whenwhy.app.routes import create_app
@@ -58,11 +58,6 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def check_method(method: str) -> None:
-    if explainer_class(method).gives != "Attribution":
-        raise WhenwhyError(f"The page starts with a map, and {method} gives none. Try 'auto'.")
-
-
 def serve(
     model: Any,
     data: Any,
@@ -81,10 +76,14 @@ def serve(
     """Start the what-if page for `data`, and return at once.
 
     Args:
+        background, against, target, seed, note: as for `ww.report`.
         feedback: the SQLite file that keeps what people say. It is made if need be.
+        method: the name of the map to start with.
+        host, port: where to listen. Any other host opens the page to a network; port 0 takes any
+            free one.
         allowed_hosts: further names by which browsers may call the server.
     """
-    check_method(method)
+    check_gives_maps(method)
     request = Request(model, data, background, [method], against, target, seed=seed)
     bench = Workbench(Study.of(request), FeedbackStore(feedback, create=True))
     first = int(bench.study.shown[0])

@@ -17,15 +17,28 @@ def audit(
         list[str] | None,
         Option(metavar="NAMES", help="Only these parts, with commas, such as stability,conformal."),
     ] = None,
-    cases: Annotated[int, Option(min=1, help="How many test series to disturb.")] = 100,
+    cases: Annotated[
+        int, Option(min=1, metavar="N", help="How many test series to disturb.")
+    ] = 100,
     alpha: Annotated[
-        float | None, Option(help="The share that may be refused [0.05] or missed [0.1].")
+        float | None,
+        Option(metavar="SHARE", help="The share that may be refused [0.05] or missed [0.1]."),
     ] = None,
-    refits: Annotated[int, Option(min=0, help="Train this many copies with other seeds.")] = 0,
-    target: Annotated[int | None, Option(help="Only this output of a regressor.")] = None,
+    refits: Annotated[
+        int, Option(min=0, metavar="N", help="Train this many copies with other seeds.")
+    ] = 0,
+    target: Annotated[
+        int | None, Option(metavar="N", help="Only this output of a regressor.")
+    ] = None,
     seed: Seed = 0,
     output: Annotated[
-        Path, Option("--output", "-o", help="The HTML file to write; or a .ww file, for ww.read.")
+        Path,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="The HTML file to write; or a .ww file, for ww.read.",
+        ),
     ] = Path("audit.html"),
 ) -> None:
     """Check a model's stability, robustness and confidence."""

@@ -16,10 +16,13 @@ def compare(
     method: Annotated[
         list[str] | None,
         Option(
-            help="Names from `whenwhy methods`. By default, the usual ones that the model allows."
+            metavar="NAMES",
+            help="Names from `whenwhy methods`. By default, the usual ones that the model allows.",
         ),
     ] = None,
-    cases: Annotated[int, Option(min=1, help="How many test cases to rank them on.")] = 20,
+    cases: Annotated[
+        int, Option(min=1, metavar="N", help="How many test cases to rank them on.")
+    ] = 20,
     readable: Annotated[
         list[str] | None,
         Option(

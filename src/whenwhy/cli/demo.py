@@ -23,7 +23,7 @@ def demo(output: Page = Path("whenwhy-demo.html")) -> None:
     print("Training a network to tell the season from one day's power demand ...", file=sys.stderr)
     note = (
         f"An FCN was trained on {len(train)} days to tell October to March (winter) from April "
-        "to September (summer). Each step is one hour, and each day is standardised. "
+        "to September (summer). Each day is standardised. "
         "The data is ItalyPowerDemand, by E. Keogh and L. Wei, from the UCR archive."
     )
     subject = Subject(wrap(FCN().fit(train)), train, test, note)
@@ -36,7 +36,5 @@ def _power_demand(split: str) -> "Dataset":
     aeon = find_spec("aeon")  # only its files are needed, and importing it is slow
     assert aeon is not None and aeon.origin is not None
     folder = Path(aeon.origin).parent / "datasets" / "data" / "ItalyPowerDemand"
-    data = load(folder / f"ItalyPowerDemand_{split}.ts")
-    assert data.y is not None
-    seasons = ["winter" if label == "1" else "summer" for label in data.y]
-    return data.but(y=seasons, channels=["demand"], name="")
+    names = {1: "winter", 2: "summer", "signal": "demand"}
+    return load(folder / f"ItalyPowerDemand_{split}.ts", rename=names, step="1h").but(name="")

@@ -20,17 +20,21 @@ def explain(
     source: ModelOptions,
     batch: BatchOptions,
     method: Annotated[
-        list[str] | None, Option(help="A name from `whenwhy methods`; may be repeated. [auto]")
+        list[str] | None,
+        Option(metavar="NAME", help="A name from `whenwhy methods`; may be repeated. [auto]"),
     ] = None,
     against: Against = None,
     cases: Annotated[
         list[str] | None, Option(metavar="IDS", help="Ids of the cases to show, with commas.")
     ] = None,
-    show: Annotated[int, Option(min=1, help="Without --cases, how many cases to show.")] = 12,
+    show: Annotated[
+        int, Option(min=1, metavar="N", help="Without --cases, how many cases to show.")
+    ] = 12,
     target: Target = None,
     seed: Seed = 0,
     output: Annotated[
-        Path | None, Option("--output", "-o", help="The HTML file to write. [report.html]")
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="The HTML file to write. [report.html]"),
     ] = None,
 ) -> None:
     """Write a checked report on a model's decisions, or its explanations as tables."""
@@ -67,7 +71,7 @@ def _export(
 ) -> None:
     from whenwhy.api.explain import explain
     from whenwhy.data.dataset import counted
-    from whenwhy.reporting.selection import by_id
+    from whenwhy.data.ids import by_id
 
     test = subject.test[by_id(subject.test, ids)] if isinstance(ids, list) else subject.test
     explain(subject.model, test, method, background=subject.train, **options).export(path)

@@ -11,10 +11,12 @@ from typer import Option
 
 from whenwhy.errors import WhenwhyError
 
-Seed = Annotated[int, Option(min=0, help="Seed of everything random.")]
-Page = Annotated[Path, Option("--output", "-o", help="The HTML file to write.")]
+Seed = Annotated[int, Option(min=0, metavar="N", help="Seed of everything random.")]
+Page = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The HTML file to write.")]
 Against = Annotated[str | None, Option(metavar="CLASS", help="Why this, and not CLASS?")]
-Target = Annotated[int | None, Option(help="Which of a regressor's outputs to explain.")]
+Target = Annotated[
+    int | None, Option(metavar="N", help="Which of a regressor's outputs to explain, from 0.")
+]
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

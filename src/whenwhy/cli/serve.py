@@ -19,14 +19,17 @@ from whenwhy.errors import WhenwhyError
 def serve(
     data: DataOptions,
     source: ModelOptions,
-    method: Annotated[str, Option(help="The method to start with.")] = "auto",
+    method: Annotated[str, Option(metavar="NAME", help="The method to start with.")] = "auto",
     against: Against = None,
     target: Target = None,
     seed: Seed = 0,
     host: Annotated[
-        str, Option(help="The address to listen on. Any other than this opens it to a network.")
+        str,
+        Option(
+            metavar="ADDRESS", help="Where to listen. Any other than this opens it to a network."
+        ),
     ] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 0,
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes any free one.")] = 0,
     allow_host: Annotated[
         list[str] | None, Option(metavar="NAME", help="A further name that browsers may use.")
     ] = None,
@@ -35,6 +38,7 @@ def serve(
     """Edit cases on the live model, and keep feedback (by default in feedback.sqlite)."""
     if not (find_spec("fastapi") and find_spec("uvicorn")):
         raise WhenwhyError("whenwhy serve needs FastAPI and Uvicorn: pip install 'whenwhy[app]'.")
+    from whenwhy.api.forecasts import check_gives_maps
     from whenwhy.app import server
     from whenwhy.cli.subject import prepare
     from whenwhy.data.feedback import FeedbackStore
@@ -42,7 +46,7 @@ def serve(
 
     # All that can be refused is tried before a network is trained.
     feedback = data.feedback or Path("feedback.sqlite")
-    server.check_method(method)
+    check_gives_maps(method)
     server.listen(host, port).close()
     if feedback.exists():
         FeedbackStore(feedback, create=True)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from whenwhy import models
 from whenwhy.blackbox.wrapping import WrappedModel, wrap
 from whenwhy.cli.data_options import DataOptions
@@ -14,7 +16,7 @@ from whenwhy.data.dataset import Dataset, counted
 from whenwhy.data.feedback import with_feedback
 from whenwhy.data.labels import distinct_labels, find_label
 from whenwhy.data.splitting import hold_out
-from whenwhy.errors import WhenwhyError, listed, unknown
+from whenwhy.errors import WhenwhyError, gist, listed, unknown
 
 # Above this many time steps in all, the published width would train for many minutes.
 _LARGE_DATA = 250_000
@@ -41,10 +43,11 @@ def prepare(
     train, test = data.open()
     untrained = _named_model(source.model, seed)
     model = None if untrained else source.open()
-    if model is None:
+    is_a_class = isinstance(model, type) and hasattr(model, "fit")
+    if model is None or is_a_class:
         check_targets(train)
     notes = []
-    if test is None and (model is None or hasattr(model, "trained_on_")):
+    if test is None and (model is None or is_a_class or hasattr(model, "trained_on_")):
         train, test = hold_out(train, seed)
         notes.append(_held_out_note(test))
     # Someone else's model may have been trained on any case of a single file, so splitting it
@@ -59,6 +62,10 @@ def prepare(
         notes.insert(0, _training_note(model, train, is_named=model is untrained))
         print(notes[0], file=sys.stderr)
         model.fit(train)
+    elif is_a_class:
+        notes.insert(0, f"whenwhy trains {model.__name__} on {counted(len(train), 'case')}.")
+        print(notes[0], file=sys.stderr)
+        model = _fitted(model, train, seed)
     return Subject(wrap(model, **source.wrapping), train, test, " ".join(notes))
 
 
@@ -67,6 +74,22 @@ def _named_model(name: str | None, seed: int) -> Any:
     if name is None or models.name_of(name) is None or Path(name).is_file():
         return None
     return models.named(name)(seed=seed)
+
+
+def _fitted(kind: type, train: Dataset, seed: int) -> Any:
+    """An estimator of aeon or scikit-learn, at its default settings."""
+    try:
+        estimator = kind()
+        if "random_state" in estimator.get_params():
+            estimator.set_params(random_state=seed)
+        takes_series = any(base.__module__.startswith(("aeon", "whenwhy")) for base in kind.mro())
+        X = train.X if takes_series else np.reshape(train.X, (len(train), -1))
+        return estimator.fit(X, train.y)
+    except Exception as error:
+        raise WhenwhyError(
+            f"Cannot train {kind.__name__} on this data ({gist(error)}). Train it yourself, and "
+            "give --model the result."
+        ) from error
 
 
 def reference_network(train: Dataset, seed: int) -> Any:
@@ -85,7 +108,7 @@ def _held_out_note(test: Dataset) -> str:
 
 def _training_note(model: Any, train: Dataset, is_named: bool) -> str:
     if is_named:
-        return f"The {type(model).__name__} is trained on {counted(len(train), 'case')}."
+        return f"whenwhy trains {type(model).__name__} on {counted(len(train), 'case')}."
     return (
         f"No model was given, so this explains a reference network ({type(model).__name__}, "
         f"width {model.width}) that whenwhy trains on {counted(len(train), 'case')}."
@@ -95,7 +118,7 @@ def _training_note(model: Any, train: Dataset, is_named: bool) -> str:
 def check_targets(train: Dataset) -> None:
     if train.y is None:
         raise WhenwhyError(
-            f"{train.name} has no labels or targets to train a network on. Name them with --label "
+            f"{train.name} has no labels or targets to train a model on. Name them with --label "
             "COLUMN or --labels FILE, cut a recording with --window STEPS --forecast CHANNEL, or "
             "explain a model of your own with --model. `whenwhy inspect` shows how it was read."
         )
@@ -117,3 +140,19 @@ def check_labels(model: Any, train: Dataset, test: Dataset, against: str | None)
             f"The test data has the label {listed(strange, 5)}, and the training data only "
             f"{listed(classes)}. Check that they belong together."
         )
+
+
+def performance(model: Any, test: Dataset, trained_on: Dataset) -> str:
+    """How the model does on `test`, in a sentence."""
+    from whenwhy.context import Context
+    from whenwhy.reporting.performance import assess
+    from whenwhy.trust.track_record import TrackRecord
+
+    context = Context.of(model, test, trained_on)
+    if test.forecast:
+        record = TrackRecord(context, test, context.decide(test, 0).outputs)
+        if accuracy := record.accuracy():
+            return accuracy.describe()
+    has_several = context.box.classes is None and context.box.width > 1
+    words = assess(context, context.decide(test, 0 if has_several else None)).describe()
+    return f"{words} That is for its first output." if has_several else words

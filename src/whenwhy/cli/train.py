@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -10,9 +10,6 @@ from whenwhy.cli.data_options import DataOptions
 from whenwhy.cli.model_options import ModelOptions
 from whenwhy.cli.options import Seed, check_output
 from whenwhy.errors import WhenwhyError
-
-if TYPE_CHECKING:
-    from whenwhy.data.dataset import Dataset
 
 
 @dataclass(frozen=True)
@@ -30,7 +27,9 @@ class NetworkOptions(ModelOptions):
 def train(
     data: DataOptions,
     source: NetworkOptions,
-    epochs: Annotated[int | None, Option(min=1, help="By default, fewer for more data.")] = None,
+    epochs: Annotated[
+        int | None, Option(min=1, metavar="N", help="By default, fewer for more data.")
+    ] = None,
     robust: Annotated[
         str | None,
         Option(
@@ -39,12 +38,20 @@ def train(
         ),
     ] = None,
     radius: Annotated[
-        float, Option(min=0, help="With --robust, the change to resist, in standard deviations.")
+        float,
+        Option(
+            min=0, metavar="SD", help="With --robust, the change to resist, in standard deviations."
+        ),
     ] = 0.05,
     seed: Seed = 0,
     output: Annotated[
         Path | None,
-        Option("--output", "-o", help="The file to write. [model.ww; tuned.ww with --feedback]"),
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="The file to write. [model.ww; tuned.ww with --feedback]",
+        ),
     ] = None,
 ) -> None:
     """Train one of our models, or with --feedback fine-tune a copy of a model, and save it."""
@@ -65,7 +72,7 @@ def _train(
     data: DataOptions, name: str | None, options: dict[str, Any], seed: int, output: Path
 ) -> None:
     from whenwhy import models
-    from whenwhy.cli.subject import check_labels, check_targets, reference_network
+    from whenwhy.cli.subject import check_labels, check_targets, performance, reference_network
     from whenwhy.data.dataset import counted
     from whenwhy.data.splitting import hold_out
 
@@ -82,19 +89,3 @@ def _train(
     network.set_params(seed=seed, **options).fit(cases).save(output)
     print(f"Trained {type(network).__name__} on {counted(len(cases), 'case')} and wrote {output}")
     print(performance(network, test, cases))
-
-
-def performance(model: Any, test: "Dataset", trained_on: "Dataset") -> str:
-    """How the model does on `test`, in a sentence."""
-    from whenwhy.context import Context
-    from whenwhy.reporting.performance import assess
-    from whenwhy.trust.track_record import TrackRecord
-
-    context = Context.of(model, test, trained_on)
-    if test.forecast:
-        record = TrackRecord(context, test, context.decide(test, 0).outputs)
-        if accuracy := record.accuracy():
-            return accuracy.describe()
-    has_several = context.box.classes is None and context.box.width > 1
-    words = assess(context, context.decide(test, 0 if has_several else None), model).describe()
-    return f"{words} That is for its first output." if has_several else words

@@ -12,8 +12,7 @@ import torch
 from whenwhy.cli.data_options import DataOptions
 from whenwhy.cli.model_options import ModelOptions
 from whenwhy.cli.options import check_output
-from whenwhy.cli.subject import prepare
-from whenwhy.cli.train import performance
+from whenwhy.cli.subject import performance, prepare
 from whenwhy.data.dataset import Dataset, counted
 from whenwhy.data.feedback import FeedbackStore, feedback_on, with_feedback
 from whenwhy.errors import WhenwhyError, gist

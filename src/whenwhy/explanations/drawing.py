@@ -14,6 +14,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from whenwhy.data.dataset import Dataset
+from whenwhy.data.forecasts import window_times
+from whenwhy.data.timeline import is_dated
 from whenwhy.errors import WhenwhyError
 from whenwhy.explanations.usual import UsualRange
 
@@ -30,8 +32,11 @@ MOST_CHANNELS = 12
 
 def literal(text: object, most: int = 90) -> str:
     """Users' text for Matplotlib, which would read `$...$` as mathematics."""
-    text = str(text)
-    return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
+    return _shortened(str(text), most).replace("$", r"\$")
+
+
+def _shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def grid_shape(panels: int) -> tuple[int, int]:
@@ -51,9 +56,7 @@ def blocks(ax: Any, count: int, panels: int) -> list[list[Axes]]:
     empty figure.
     """
     if ax is None:
-        import matplotlib.pyplot as plt
-
-        ax = plt.figure(figsize=(WIDTH, count * block_height(panels)), layout="constrained")
+        ax = _new_figure(count * block_height(panels))
     if isinstance(ax, Figure):
         parts: Any = ax.subfigures(count) if count > 1 else [ax]
         rows, columns = grid_shape(panels)
@@ -74,13 +77,17 @@ def blocks(ax: Any, count: int, panels: int) -> list[list[Axes]]:
 def mosaic(ax: Any, layout: Any, heights: Sequence[float]) -> dict[str, Axes]:
     """Named panels in rows of `heights` inches: in a new figure, or in the caller's `ax`."""
     if ax is None:
-        import matplotlib.pyplot as plt
-
-        ax = plt.figure(figsize=(WIDTH, sum(heights) + 0.7 * len(heights)), layout="constrained")
+        ax = _new_figure(sum(heights) + 0.7 * len(heights))
     if isinstance(ax, Figure):
         return ax.subplot_mosaic(layout, height_ratios=heights)
     names = list(dict.fromkeys(name for row in layout for name in row))
     return dict(zip(names, blocks(ax, 1, len(names))[0], strict=True))
+
+
+def _new_figure(height: float) -> Figure:
+    import matplotlib.pyplot as plt
+
+    return plt.figure(figsize=(WIDTH, height), layout="constrained")
 
 
 def figure_of(ax: Axes) -> Figure:
@@ -90,10 +97,11 @@ def figure_of(ax: Axes) -> Figure:
 
 
 def time_axis(data: Dataset, case: int) -> np.ndarray:
-    if data.times is None:
-        return np.arange(data.X[case].shape[-1], dtype=float)
-    times = data.times[case]
-    return date2num(times) if times.dtype.kind == "M" else times.astype(float)
+    return on_axis(window_times(data, case))
+
+
+def on_axis(times: np.ndarray) -> np.ndarray:
+    return date2num(times) if is_dated(times) else times.astype(float)
 
 
 def cell_edges(centres: np.ndarray) -> np.ndarray:
@@ -109,31 +117,55 @@ def tidy(ax: Axes) -> None:
     ax.margins(x=0.01)
 
 
+def label(
+    ax: Axes, title: str = "", across: str = "", up: str = "", handles: Sequence[Any] = ()
+) -> None:
+    """Tidy the axes, and give them a heading and the labels of x and y."""
+    tidy(ax)
+    ax.set_xlabel(literal(across), fontsize=9, color=INK)
+    ax.set_ylabel(literal(up, 32), fontsize=9, color=INK)
+    if title:
+        draw_heading([ax], title, handles)
+
+
+def with_unit(name: str, unit: str) -> str:
+    return f"{name} ({unit})" if unit else name
+
+
 def label_panels(axes: Sequence[Axes], data: Dataset, channels: Sequence[int]) -> None:
     """Channel names and units up the side; steps or times along the bottom row."""
-    is_dated = data.times is not None and data.times[0].dtype.kind == "M"
+    times = window_times(data, 0)
+    across = "step" if data.times is None else with_unit("time", data.time_unit)
     for index, (ax, channel) in enumerate(zip(axes, channels, strict=True)):
-        tidy(ax)
-        unit = f" ({data.units[channel]})" if data.units[channel] else ""
-        ax.set_ylabel(
-            literal(data.channels[channel], 18) + literal(unit, 12), fontsize=9, color=INK
-        )
-        if is_dated:
-            locator = AutoDateLocator(minticks=3, maxticks=7)
-            ax.xaxis.set_major_locator(locator)
-            ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
-        elif data.times is None:
-            ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
-        if index < len(axes) - grid_shape(len(axes))[1]:
+        is_at_bottom = index >= len(axes) - grid_shape(len(axes))[1]
+        name = with_unit(_shortened(data.channels[channel], 18), data.units[channel])
+        label(ax, across=across if is_at_bottom and not is_dated(times) else "", up=name)
+        show_times(ax, times)
+        if not is_at_bottom:
             ax.tick_params(labelbottom=False)
-        elif not is_dated:
-            ax.set_xlabel("step" if data.times is None else "time", fontsize=9, color=INK)
+
+
+def show_times(ax: Axes, times: np.ndarray) -> None:
+    """Ticks at round dates, or at whole numbers where the times are whole."""
+    if is_dated(times):
+        locator = AutoDateLocator(minticks=3, maxticks=7)
+        ax.xaxis.set_major_locator(locator)
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    elif times.dtype.kind != "f":
+        ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+
+
+def name_rows(ax: Axes, names: Sequence[str]) -> None:
+    """The first name at the top."""
+    ax.set_yticks(range(len(names)), [literal(name, 24) for name in names])
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0)
 
 
 def draw_usual(ax: Axes, times: np.ndarray, usual: UsualRange, channel: int) -> Any:
-    label = literal(f"usual range of {usual.group}", 60)
+    name = literal(f"usual range of {usual.group}", 60)
     low, high = usual.low[channel], usual.high[channel]
-    return ax.fill_between(times, low, high, color=BAND, linewidth=0, label=label, zorder=1)
+    return ax.fill_between(times, low, high, color=BAND, linewidth=0, label=name, zorder=1)
 
 
 def relevance_colours(values: np.ndarray, signed: bool) -> ScalarMappable:
@@ -182,14 +214,19 @@ def draw_heading(axes: Sequence[Axes], title: str, handles: Sequence[Any]) -> No
     first = axes[0]
     first.set_title(literal(title), loc="left", fontsize=11, color=INK, pad=22 if handles else 6)
     if handles:
-        legend = first.legend(
-            handles=handles,
-            loc="lower left",
-            bbox_to_anchor=(0, 1),
-            ncols=len(handles),
-            frameon=False,
-            fontsize=8.5,
-            borderaxespad=0,
-            borderpad=0.2,
-        )
-        legend.set_in_layout(False)  # it may run on above the next column
+        draw_legend(first, handles)
+
+
+def draw_legend(ax: Axes, handles: Sequence[Any], *, at_right: bool = False) -> None:
+    """In one line, just above the axes."""
+    legend = ax.legend(
+        handles=handles,
+        loc="lower right" if at_right else "lower left",
+        bbox_to_anchor=(at_right, 1),
+        ncols=len(handles),
+        frameon=False,
+        fontsize=8.5,
+        borderaxespad=0,
+        borderpad=0.2,
+    )
+    legend.set_in_layout(False)  # it may run on above the next column

@@ -46,15 +46,15 @@ class Result(Storable):
         return write_whole(path, exported(self, format_of(path)))
 
     def _repr_html_(self) -> str:
-        import matplotlib.pyplot as plt
-
-        figure = self.plot()
-        plt.close(figure)
-        words = html.escape(self.describe()).replace("\n", "<br>")
-        return f'<p>{words}</p><img alt="" style="max-width:100%" src="{as_data_url(figure)}">'
+        words, url = html.escape(self.describe()).replace("\n", "<br>"), as_data_url(self.plot())
+        return f'<p>{words}</p><img alt="" style="max-width:100%" src="{url}">'
 
 
 def as_data_url(figure: "Figure", dpi: int = 120) -> str:
+    """The figure is closed, so that a notebook does not show it a second time."""
+    import matplotlib.pyplot as plt
+
+    plt.close(figure)
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=dpi, metadata={"Software": None})
     return "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode()

@@ -1,14 +1,29 @@
 """Numbers, times, channels and predictions as they appear in sentences."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from whenwhy.data.dataset import Dataset
-from whenwhy.data.timeline import clock
+from whenwhy.data.dataset import Dataset, counted
+from whenwhy.data.forecasts import window_times
+from whenwhy.data.timeline import clock, is_dated
 from whenwhy.explanations.result import CaseResult
+
+# By the code of a frequency of pandas.
+_PERIODS = {
+    "s": "second",
+    "min": "minute",
+    "h": "hour",
+    "D": "day",
+    "B": "working day",
+    "W": "week",
+    "M": "month",
+    "Q": "quarter",
+    "Y": "year",
+}
 
 
 def number(value: float, spread: float | None = None) -> str:
@@ -43,20 +58,54 @@ def channel_name(data: Dataset, channel: int) -> str:
 
 
 def moment(data: Dataset, case: int, step: int) -> str:
-    return f"step {step}" if data.times is None else _time(data.times[case], step)
+    return span(data, case, step, step + 1)
 
 
 def span(data: Dataset, case: int, start: int, stop: int) -> str:
     """The steps from `start` up to, but not including, `stop`."""
-    if stop - start == 1:
-        return moment(data, case, start)
-    if data.times is None:
-        return f"steps {start} to {stop - 1}"
-    return f"{_time(data.times[case], start)} to {clock(data.times[case], stop - 1)}"
+    return period(window_times(data, case), start, stop - 1, data.time_unit)
 
 
-def _time(times: np.ndarray, step: int) -> str:
-    return clock(times, step) if times.dtype.kind == "M" else f"time {clock(times, step)}"
+def period(times: np.ndarray, first: int, last: int, unit: str = "") -> str:
+    """Such as "steps 3 to 9", "24 to 72 ms" or "2024-03-01 03:00 to 09:00"."""
+    start, end = clock(times, first), clock(times, last)
+    if is_dated(times):
+        end = end.removeprefix(f"{start.split()[0]} ")
+    ends = start if first == last else f"{start} to {end}"
+    if is_dated(times) or unit:
+        return f"{ends} {unit}".rstrip()
+    if np.array_equal(times, np.arange(len(times))):
+        return f"step {ends}" if first == last else f"steps {ends}"
+    return f"time {ends}"
+
+
+def lasting(steps: int, rhythm: str | None) -> str:
+    """So many steps of a frequency of pandas, such as "6 hours"; without one, "6 steps"."""
+    parts = re.fullmatch(rf"(\d*)({'|'.join(_PERIODS)})[SE]?(-\w+)?", rhythm or "")
+    if parts is None:
+        return counted(steps, "step")
+    count, noun = steps * int(parts[1] or 1), _PERIODS[parts[2]]
+    if noun == "minute" and count % 60 == 0:
+        count, noun = count // 60, "hour"
+    return counted(count, noun)
+
+
+def forecast_unit(data: Dataset) -> str:
+    """That of the channel which is forecast, if there is one."""
+    return dict(zip(data.channels, data.units, strict=True)).get(data.forecast or "", "")
+
+
+def amount(value: float, unit: str) -> str:
+    return f"{number(value)} {unit}".rstrip()
+
+
+def output_name(data: Dataset, output: int) -> str:
+    """What the data calls one of a regressor's outputs."""
+    if output >= len(data.targets):
+        return f"output {output}"
+    if data.forecast is None:
+        return data.targets[output]
+    return f"{data.forecast}, {lasting(output + 1, data.rhythm)} ahead"
 
 
 def class_name(label: Any) -> str:
@@ -68,13 +117,15 @@ def class_name(label: Any) -> str:
 def predicted(result: CaseResult, case: int) -> str:
     """Such as "Predicted abnormal (0.94)"."""
     if result.classes is None:
-        names, target = result.data.targets, result.target[case]
-        output = f" for output {target}" if target else ""
-        if target < len(names):
-            output = f" for {names[target]}"
-        return f"Predicted {number(result.prediction[case])}{output}"
-    text = f"Predicted {class_name(result.prediction[case])}"
-    if result.confidence is None:
-        return text
-    confidence = result.confidence[case]
-    return f"{text} ({'over 0.99' if confidence >= 0.995 else f'{confidence:.2f}'})"
+        data, target = result.data, int(result.target[case])
+        subject = f" for {output_name(data, target)}" if target or data.targets else ""
+        return f"Predicted {amount(result.prediction[case], forecast_unit(data))}{subject}"
+    confidence = None if result.confidence is None else result.confidence[case]
+    return f"Predicted {answer(result.prediction[case], confidence)}"
+
+
+def answer(label: Any, confidence: float | None) -> str:
+    """Such as "abnormal (0.94)"."""
+    if confidence is None:
+        return class_name(label)
+    return f"{class_name(label)} ({'over 0.99' if confidence >= 0.995 else f'{confidence:.2f}'})"

@@ -1,5 +1,6 @@
 """Each kind of result, as a card of the case viewer."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +18,8 @@ from whenwhy.explanations.wording import class_name, predicted
 from whenwhy.reporting.content import Card, Overlay, Shading, Verdict
 from whenwhy.reporting.pictures import picture_of
 
+# Only so many cases get a picture of their own, which is slow to draw and large.
+MOST_PICTURES = 12
 _SIMILAR_DRAWN = 3
 
 
@@ -27,6 +30,14 @@ def spoken(method: str) -> str:
 def verdict_of(check: Check) -> Verdict:
     lead = "Held up." if check.held_up else "No better than chance."
     return Verdict(check.held_up, lead, check.describe())
+
+
+def tally_verdict(checks: Sequence[Check], text: str) -> Verdict:
+    """Maps are believed if most of them held up."""
+    held = sum(check.held_up for check in checks)
+    if 2 * held <= len(checks):
+        return Verdict(False, "Do not rely on this.", text)
+    return Verdict(True, "All held up." if held == len(checks) else "Mostly held up.", text)
 
 
 def shading_of(
@@ -56,9 +67,9 @@ def map_card(result: Attribution, case: int, check: Check | None = None) -> Card
     )
 
 
-def own_map_card(result: Attribution, case: int, check: Check, with_picture: bool) -> Card:
+def own_map_card(result: Attribution, case: int, check: Check) -> Card:
     """For a kind of map with words and a plot of its own, which say more than the shading."""
-    own = any_card(result, case, with_picture)
+    own = any_card(result, case)
     return replace(map_card(result, case, check), text=own.text, aside="", picture=own.picture)
 
 
@@ -84,9 +95,9 @@ def similar_card(result: Neighbours, case: int) -> Card:
     return Card("Similar past cases", result.likeness(case), overlay=overlay)
 
 
-def any_card(result: CaseResult, case: int, with_picture: bool) -> Card:
+def any_card(result: CaseResult, case: int) -> Card:
     """A result that the chart cannot draw brings its own words and plot."""
     one, title = result[case], f"By {spoken(result.method)}"
     text = one.describe().removeprefix(f"{predicted(one, 0)}. ")
     alt = f"Case {one.data.ids[0]}, explained by {spoken(result.method)}"
-    return Card(title, text, picture=picture_of(one, alt) if with_picture else None)
+    return Card(title, text, picture=picture_of(one, alt) if case < MOST_PICTURES else None)

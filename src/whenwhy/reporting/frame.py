@@ -8,6 +8,7 @@ import numpy as np
 
 from whenwhy.data.dataset import Dataset
 from whenwhy.data.series import resample
+from whenwhy.data.timeline import is_dated
 from whenwhy.explanations.attribution_plot import strongest_channels
 from whenwhy.explanations.drawing import relevance_colours
 from whenwhy.explanations.usual import UsualRange
@@ -63,7 +64,7 @@ class Frame:
             "length": self.length,
             "stride": self.stride,
             "channels": case.n_channels,
-            "clock": self._clock(),
+            "clock": self._clock() | ({"unit": case.time_unit} if case.time_unit else {}),
             "usual": usual and usual.group,
             "panels": panels,
             "marks": [asdict(mark) for mark in case.marks[0]] if case.marks else [],
@@ -124,7 +125,7 @@ class Frame:
         if self.case.times is None:
             return {"kind": "steps", "steps": ends.tolist(), "times": ends.tolist()}
         times, kind = self.case.times[0], "numbers"
-        if times.dtype.kind == "M":
+        if is_dated(times):
             times, kind = (times - np.datetime64(0, "ms")) / np.timedelta64(1, "ms"), "dates"
         steps, gaps = ends, np.diff(times)
         if not np.allclose(gaps, gaps[:1], rtol=1e-9, atol=0):

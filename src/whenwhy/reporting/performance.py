@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from whenwhy.context import Context, Decisions, is_unseen
-from whenwhy.data.dataset import Dataset, counted
-from whenwhy.data.series import mean_of_present
+from whenwhy.context import Context, Decisions
+from whenwhy.data.dataset import counted
+from whenwhy.evaluation.truth import true_answers, truth_of
 from whenwhy.explanations.wording import number
-from whenwhy.trust.probe import numeric_targets
 
 
 @dataclass(frozen=True)
@@ -35,26 +34,13 @@ class Accuracy:
 
 @dataclass(frozen=True)
 class Errors:
-    """A regressor's errors.
-
-    Attributes:
-        guessing: the mean error of always predicting the average.
-        repeating: that of repeating a forecast channel's last value; None if none is forecast.
-    """
+    """A regressor's errors. `guessing` is the mean error of always predicting the average."""
 
     total: int
     mean: float
     root_mean_square: float
     largest: float
     guessing: float
-    repeating: float | None
-
-    @property
-    def yardstick(self) -> tuple[str, float]:
-        """The better of those two ways to predict without a model, and its mean error."""
-        if self.repeating is not None and self.repeating < self.guessing:
-            return "repeating the last value", self.repeating
-        return "always predicting the average", self.guessing
 
 
 @dataclass(frozen=True)
@@ -94,15 +80,15 @@ class Performance:
             share = figures.right / figures.total
             return f"The model is right on {figures.right:,} of {cases} ({share:.1%})."
         text = f"Over {cases}, the model is off by {number(figures.mean)} on average"
-        way, error = figures.yardstick
-        if figures.mean < error:
-            return f"{text}; {way} would be off by {number(error)}."
-        return f"{text}, which is no better than {way} ({number(error)})."
+        guessing = number(figures.guessing)
+        if figures.mean < figures.guessing:
+            return f"{text}; always predicting the average would be off by {guessing}."
+        return f"{text}, which is no better than always predicting the average ({guessing})."
 
 
-def assess(context: Context, decisions: Decisions, model: Any) -> Performance:
-    truth = _truths(context, decisions)
-    unseen = np.flatnonzero(is_unseen(decisions.data, model, context.ordinary))
+def assess(context: Context, decisions: Decisions) -> Performance:
+    truth = true_answers(context, decisions)
+    unseen = np.flatnonzero(context.is_unseen(decisions.data))
     if truth is None:
         return Performance(None, None, unseen, None)
     predicted = decisions.predicted
@@ -111,32 +97,15 @@ def assess(context: Context, decisions: Decisions, model: Any) -> Performance:
     return Performance(truth, errors, unseen, figures)
 
 
-def _truths(context: Context, decisions: Decisions) -> np.ndarray | None:
-    y = decisions.data.y
-    if y is None:
-        return None
-    if context.box.classes is not None:
-        return context.true_classes(decisions.data)
-    return numeric_targets(y, decisions.outputs.shape[1])[np.arange(len(y)), decisions.targets]
-
-
-def _last_values(data: Dataset) -> np.ndarray | None:
-    if data.forecast not in data.channels:
-        return None
-    return np.array([x[data.channels.index(data.forecast), -1] for x in data.X])
-
-
 def _measure(context: Context, decisions: Decisions, truth: np.ndarray) -> Accuracy | Errors:
     predicted, classes = decisions.predicted, context.box.classes
     if classes is None:
         errors = np.abs(predicted - truth)
         average = truth.mean()
-        if context.background and (y := context.background.data.y) is not None:
-            average = numeric_targets(y, context.box.width).mean(axis=0)[decisions.targets]
+        if context.ordinary and (known := truth_of(context, context.ordinary)) is not None:
+            average = known.mean(axis=0)[decisions.targets]
         rms, guessing = np.sqrt(np.mean(errors**2)), np.abs(truth - average).mean()
-        last = _last_values(decisions.data)
-        repeating = None if last is None else mean_of_present(np.abs(truth - last), axis=0).item()
-        return Errors(len(truth), errors.mean(), rms, errors.max(), guessing, repeating)
+        return Errors(len(truth), errors.mean(), rms, errors.max(), guessing)
     counts = []
     for position, label in enumerate(classes.tolist()):
         is_member, is_called = truth == position, predicted == position

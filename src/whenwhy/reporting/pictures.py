@@ -18,11 +18,7 @@ def picture(figure: Figure, alt: str) -> Picture:
 
 def picture_of(result: Result, alt: str) -> Picture:
     """The result's own plot, at the size that it chooses."""
-    import matplotlib.pyplot as plt
-
-    figure = result.plot()
-    plt.close(figure)
-    return picture(figure, alt)
+    return picture(result.plot(), alt)
 
 
 def panels(labels: Iterable[tuple[str, str]], height: float = 2.8) -> tuple[Figure, list[Axes]]:
@@ -30,7 +26,5 @@ def panels(labels: Iterable[tuple[str, str]], height: float = 2.8) -> tuple[Figu
     figure, labels = Figure((drawing.WIDTH, height), layout="constrained"), list(labels)
     axes = list(figure.subplots(1, len(labels), squeeze=False)[0])
     for ax, (across, up) in zip(axes, labels, strict=True):
-        drawing.tidy(ax)
-        ax.set_xlabel(drawing.literal(across), fontsize=9, color=drawing.INK)
-        ax.set_ylabel(drawing.literal(up), fontsize=9, color=drawing.INK)
+        drawing.label(ax, across=across, up=up)
     return figure, axes

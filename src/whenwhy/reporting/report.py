@@ -57,9 +57,13 @@ def report(
     Args:
         background: the training set, or other ordinary series.
         methods: names from `ww.methods()`. The first that gives maps is used throughout.
+        against: a class. Each case is explained by what sets its answer apart from this class.
         target: for a model with several numeric outputs, the one to explain; by default the first.
         cases: how many to explain one by one, or a list of their ids.
+        title: the page's heading.
         note: a sentence to put under the title, such as where the model came from.
+        seed: of everything random.
+        progress: whether to show a progress bar; by default only on a terminal or in a notebook.
     """
     named = [methods] if isinstance(methods, str) else methods
     names = list(dict.fromkeys(explainer_class(name).name for name in named))
@@ -73,13 +77,13 @@ def report(
         for part in parts:
             outcomes.append(part.attempt(study))
             bar.update()
-    name = study.data.name
+    name, verb = study.data.name, "forecast" if study.is_forecast else "decided"
     source = page.render(
         "whenwhy.reporting",
         "report.html",
         scripts=["report.js"],
         styles=["report.css"],
-        title=title or f"Why the model decided as it did{': ' if name else ''}{name}",
+        title=title or f"Why the model {verb} as it did{': ' if name else ''}{name}",
         note=note,
         study=study,
         outcomes=outcomes,

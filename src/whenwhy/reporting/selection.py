@@ -9,8 +9,8 @@ import numpy as np
 
 from whenwhy.context import Decisions
 from whenwhy.data.dataset import Dataset
-from whenwhy.data.labels import find_label
-from whenwhy.errors import WhenwhyError, check_count, listed
+from whenwhy.data.ids import by_id
+from whenwhy.errors import WhenwhyError, check_count
 from whenwhy.reporting.doubt import Doubt
 from whenwhy.reporting.performance import Performance
 
@@ -32,16 +32,6 @@ def check_cases(data: Dataset, cases: Any) -> None:
     check_count("cases", count)
     if count > MOST_CASES:
         raise WhenwhyError(f"A report shows at most {MOST_CASES} cases. Use ww.explain for more.")
-
-
-def by_id(data: Dataset, ids: Iterable[Any]) -> np.ndarray:
-    found = {case: find_label(case, data.ids) for case in ids}
-    if missing := [case for case, position in found.items() if position is None]:
-        raise WhenwhyError(
-            f"No single tested case has the id {listed(missing, 5)}. Their ids are "
-            f"{listed(data.ids, 10)}."
-        )
-    return np.array(list(found.values()))
 
 
 def in_turn(groups: np.ndarray, among: np.ndarray, rng: np.random.Generator) -> list[int]:

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from whenwhy.api.registry import explainer_class
-from whenwhy.blackbox.wrapping import wrap
 from whenwhy.context import Context, Decisions
 from whenwhy.data.dataset import Dataset, as_dataset
+from whenwhy.data.timeline import is_dated
 from whenwhy.errors import WhenwhyError
 from whenwhy.explainers.base import Explainer
 from whenwhy.explanations.attribution import Attribution
+from whenwhy.explanations.wording import amount, class_name, forecast_unit, output_name
 from whenwhy.reporting import selection
 from whenwhy.reporting.doubt import Doubt
 from whenwhy.reporting.performance import Performance, assess
@@ -36,6 +37,10 @@ class Request:
     target: Any = None
     cases: int | Sequence[Any] = 12
     seed: int = 0
+
+    @property
+    def map_methods(self) -> list[str]:
+        return [name for name in self.methods if explainer_class(name).gives == "Attribution"]
 
     def explainer(self, method: str, **options: Any) -> Explainer:
         shared = {"against": self.against, "seed": self.seed, "progress": False}
@@ -73,7 +78,7 @@ class Study:
         decisions = context.decide(data, target, request.against)
         if is_regression and np.ptp(decisions.targets):
             raise WhenwhyError("A report explains one output. Give all cases the same target=.")
-        performance = assess(context, decisions, request.model)
+        performance = assess(context, decisions)
         doubt = Doubt.of(context, decisions)
         shown = selection.choose(decisions, performance, doubt, request.cases, request.seed)
         target = int(decisions.targets[0]) if is_regression else None
@@ -102,17 +107,35 @@ class Study:
 
     @property
     def model_name(self) -> str:
-        model = wrap(self.request.model).model
-        return getattr(model, "__name__", type(model).__name__).replace("<lambda>", "A function")
+        model = self.context.model
+        return getattr(model, "__name__", type(model).__name__).replace("<lambda>", "a function")
 
     @property
     def output_name(self) -> str:
         """What a regressor's explained output is called; empty if it is its only one, unnamed."""
-        width = self.context.box.width
-        if self.target is None or (width == 1 and not self.data.targets):
+        if self.target is None or (self.context.box.width == 1 and not self.data.targets):
             return ""
-        is_named = len(self.data.targets) == width
-        return self.data.targets[self.target] if is_named else f"output {self.target}"
+        return output_name(self.data, self.target)
+
+    @property
+    def is_forecast(self) -> bool:
+        return self.data.forecast is not None and self.classes is None
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Each case's id; for the forecasts of one recording, the date on which it was made."""
+        data = self.data
+        is_one_recording = data.spans is not None and not np.ptp(data.spans[:, 0])
+        if not (self.is_forecast and is_one_recording and data.times and is_dated(data.times[0])):
+            return [str(name) for name in data.ids.tolist()]
+        dates = np.datetime_as_string(np.array([times[-1] for times in data.times]), "auto")
+        return [date.replace("T", " ") for date in dates.tolist()]
+
+    def in_words(self, answer: Any) -> str:
+        """A class's position or a regressor's value, as `Decisions.predicted` holds them."""
+        if self.classes is None:
+            return amount(answer, forecast_unit(self.data))
+        return class_name(self.classes[answer].item())
 
     def fit(self, method: str, **options: Any) -> Explainer:
         return self.request.explainer(method, **options).fitted_within(self.context, self.data)
@@ -145,9 +168,8 @@ class Study:
 
 def _first_map_method(request: Request, context: Context, data: Dataset) -> Explainer:
     """The first named method that gives maps and suits the model; "auto" if none gives maps."""
-    names = [name for name in request.methods if explainer_class(name).gives == "Attribution"]
     refusals = []
-    for name in names or ["auto"]:
+    for name in request.map_methods or ["auto"]:
         try:
             return request.explainer(name).fitted_within(context, data)
         except WhenwhyError as refusal:

@@ -8,12 +8,12 @@ import numpy as np
 
 from whenwhy.context import Decisions
 from whenwhy.data.filling import filling_in_words
+from whenwhy.evaluation.truth import truth_of
 from whenwhy.explanations.result import CaseResult
 from whenwhy.explanations.wording import class_name, number, percent, predicted
 from whenwhy.reporting.content import Card
 from whenwhy.reporting.frame import Frame, rounded
 from whenwhy.reporting.study import Study
-from whenwhy.trust.probe import numeric_targets
 
 _MOST_ODDS = 4
 _MOST_OUTPUTS_DRAWN = 1_000
@@ -38,6 +38,7 @@ def index(study: Study, most: int | None = None) -> dict[str, Any]:
         "classes": None if study.classes is None else [*map(class_name, study.classes.tolist())],
         "positions": rows.tolist(),
         "ids": [str(name) for name in study.data.ids[rows].tolist()],
+        "names": [study.names[row] for row in rows] if study.is_forecast else None,
         "predicted": answers(study.decisions.predicted),
         "truth": None if truth is None else answers(truth),
         "mistakes": np.flatnonzero(is_mistake[rows]).tolist(),
@@ -56,14 +57,13 @@ def case_view(
     """The case at `position`; or, with `edited`, what the model makes of a changed copy of it."""
     decision = edited or study.decisions[np.array([position])]
     facts = CaseResult(method="", options={}, **study.context.result_fields(decision))
-    answer = predicted(facts, 0).removeprefix("Predicted ")
-    if study.classes is None:
-        answer = number(facts.prediction[0])
-    subject = f" for {study.output_name}" if study.output_name else ""
+    title, said = predicted(facts, 0), study.in_words(decision.predicted[0])
+    if study.classes is not None:
+        said = title.removeprefix("Predicted ")  # with its confidence
     return {
         "position": position,
-        "title": f"Case {study.data.ids[position]}: Predicted {answer}{subject}",
-        "answer": answer,
+        "title": f"{'Forecast' if study.is_forecast else 'Case'} {study.names[position]}: {title}",
+        "answer": said,
         "truth": None if edited else _truth(study, position),
         "sureness": _sureness(study, position, decision, facts, is_edited=edited is not None),
         "outputs": _outputs(study, position, decision),
@@ -89,11 +89,11 @@ def _truth(study: Study, position: int) -> dict[str, Any] | None:
     truth, errors = study.performance.truth, study.performance.errors
     if truth is None or errors is None:
         return None
+    really = f"really {study.in_words(truth[position])}"
     if study.classes is None:
-        return {"text": f"really {number(truth[position])}", "tone": "plain"}
+        return {"text": really, "tone": "plain"}
     if errors[position]:
-        label = class_name(study.classes[truth[position]].item())
-        return {"text": f"mistake: really {label}", "tone": "bad"}
+        return {"text": f"mistake: {really}", "tone": "bad"}
     return {"text": "right", "tone": "good"}
 
 
@@ -106,12 +106,12 @@ def _sureness(
         assert probabilities is not None
         for label in np.argsort(-probabilities[0], kind="stable")[:_MOST_ODDS]:
             share = float(probabilities[0, label])
-            name = class_name(study.classes[label].item())
+            name = study.in_words(label)
             odds.append({"name": name, "share": round(share, 4), "text": percent(share)})
         text = "These are the model's own probabilities, which can be too confident."
     elif study.classes is None and performance.errors is not None and len(performance.unseen):
         bound = np.quantile(performance.errors[performance.unseen], 0.9, method="higher")
-        text = f"On nine test cases in ten, the model was off by at most {number(bound)}."
+        text = f"On nine test cases in ten, the model was off by at most {study.in_words(bound)}."
     else:
         text = "The model does not say how sure it is."
     is_doubtful = not is_edited and bool(study.doubt.flagged[position])
@@ -122,11 +122,16 @@ def _sureness(
 
 def _outputs(study: Study, position: int, decision: Decisions) -> dict[str, Any] | None:
     """A forecast, or any other row of values, beside the true one."""
-    width, y = study.context.box.width, study.data.y
+    width = study.context.box.width
     if study.classes is not None or not 1 < width <= _MOST_OUTPUTS_DRAWN:
         return None
+    truth = truth_of(study.context, study.data[position])
     return {
+        "title": "The whole forecast, by steps ahead"
+        if study.is_forecast
+        else f"All {width} outputs",
+        "first": int(study.is_forecast),
         "predicted": rounded(decision.outputs[0]),
-        "truth": None if y is None else rounded(numeric_targets(y[[position]], width)[0]),
+        "truth": None if truth is None else rounded(truth[0]),
         "target": study.target,
     }

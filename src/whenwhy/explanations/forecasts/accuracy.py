@@ -8,7 +8,7 @@ import numpy as np
 from whenwhy.data.dataset import counted
 from whenwhy.data.timeline import clock
 from whenwhy.explanations.result import Result
-from whenwhy.explanations.wording import joined, number, percent
+from whenwhy.explanations.wording import amount, joined, lasting, number, percent
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,6 +27,7 @@ class ForecastAccuracy(Result):
         promise, reach, coverage: the share of outcomes that the intervals should hold, their mean
             half-width, and the share that they did hold. NaN with too few forecasts.
         own_interval: promise and coverage of the model's own outer quantiles, if it has any.
+        unit, rhythm: the subject's unit, and how the data's dates go on.
     """
 
     subject: str
@@ -38,6 +39,8 @@ class ForecastAccuracy(Result):
     reach: np.ndarray
     coverage: np.ndarray
     own_interval: tuple[float, float] | None
+    unit: str = ""
+    rhythm: str | None = None
 
     @property
     def overall(self) -> dict[str, float]:
@@ -58,8 +61,8 @@ class ForecastAccuracy(Result):
         when = "" if period is None else f" from {clock(period, 0)} to {clock(period, 1)}"
         text = (
             f"Over {counted(self.count, 'forecast')} of {self.subject}{when}, "
-            f"{'up to ' * (horizon > 1)}{counted(horizon, 'step')} ahead, the model is off by "
-            f"{number(errors.pop(MODEL))} on average."
+            f"{'up to ' * (horizon > 1)}{lasting(horizon, self.rhythm)} ahead, the model is "
+            f"off by {amount(errors.pop(MODEL), self.unit)} on average."
         )
         others = [f"{number(error)} for {name}" for name, error in errors.items()]
         return f"{text} That compares with {joined(others)}." if others else text
@@ -70,12 +73,14 @@ class ForecastAccuracy(Result):
     def intervals(self) -> str:
         text = "There are too few forecasts to give intervals."
         if not np.isnan(self.reach[0]):
+            first, last = (f"±{amount(reach, self.unit)}" for reach in self.reach[[0, -1]])
             text = (
                 f"Its {percent(self.promise)} intervals, each made from earlier errors only, held "
-                f"{percent(self.coverage.mean())} of outcomes. They reach ±{number(self.reach[0])} "
-                "one step ahead"
+                f"{percent(self.coverage.mean())} of outcomes. They reach {first} at "
+                f"{lasting(1, self.rhythm)} ahead"
             )
-            text += f", and ±{number(self.reach[-1])} at the last." if len(self.reach) > 1 else "."
+            horizon = len(self.reach)
+            text += f", and {last} at {lasting(horizon, self.rhythm)}." if horizon > 1 else "."
         if self.own_interval is not None:
             promise, coverage = map(percent, self.own_interval)
             text += f" The model's own {promise} intervals held {coverage}."

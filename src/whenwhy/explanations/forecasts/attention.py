@@ -117,9 +117,7 @@ class AttentionSummary(Result):
         pattern = pattern - pattern.mean()
         likeness = np.correlate(pattern, pattern, "full")[len(pattern) - 1 :] / (pattern @ pattern)
         # A repeat must follow a dip, or it is only the width of one peak.
-        shifts = find_peaks(likeness[: len(pattern) // 2 + 2], height=_REPEAT, prominence=_REPEAT)[
-            0
-        ]
+        shifts, _ = find_peaks(likeness[: len(pattern) // 2 + 2], _REPEAT, prominence=_REPEAT)
         return int(shifts[likeness[shifts].argmax()]) if len(shifts) else None
 
     def regimes(self, distance: float = REGIME_DISTANCE) -> "pd.DataFrame":

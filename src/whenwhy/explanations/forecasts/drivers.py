@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from whenwhy.data.dataset import counted
 from whenwhy.explanations.forecasts.lags import in_words
 from whenwhy.explanations.result import Result
-from whenwhy.explanations.wording import joined, percent
+from whenwhy.explanations.wording import joined, lasting, percent
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +22,7 @@ class Drivers(Result):
     """`shares` is `(steps ahead, variables, lags)`, and adds up to 1 for each step.
 
     It is the mean size of the relevance over `count` forecasts. Lag 1 is the latest value; lags of
-    0 and below are the future of an input that is known in advance.
+    0 and below are the future of an input that is known in advance. `rhythm` is the data's.
     """
 
     method: str
@@ -32,23 +31,24 @@ class Drivers(Result):
     variables: list[str]
     lags: np.ndarray
     shares: np.ndarray
+    rhythm: str | None = None
 
     def describe(self) -> str:
         return "\n".join(map(self.sentence, range(len(self.ahead))))
 
     def sentence(self, turn: int) -> str:
         """For the step at this position in `ahead`."""
-        shares, lead = self.shares[turn], f"For {counted(self.ahead[turn], 'step')} ahead"
+        shares, lead = self.shares[turn], f"For {lasting(self.ahead[turn], self.rhythm)} ahead"
         if not shares.any():
             return f"{lead}, no value was found to matter."
         # A method that works on segments gives all lags of one the same share.
         pieces = [
-            (row[own].sum(), in_words(name, self.lags[own[-1]], self.lags[own[0]]))
+            (row[own].sum(), (name, int(self.lags[own[-1]]), int(self.lags[own[0]])))
             for name, row in zip(self.variables, shares, strict=True)
             for own in np.split(np.arange(len(row)), np.flatnonzero(np.diff(row)) + 1)
         ]
         best = [pieces[place] for place in _strongest(np.array([size for size, _ in pieces]))]
-        cells = [f"{words} ({percent(size)})" for size, words in best]
+        cells = [f"{in_words(*place, self.rhythm)} ({percent(size)})" for size, place in best]
         totals = shares.sum(axis=1)
         if totals.max() > _ALL:
             return f"{lead}, it goes most by {joined(cells)}."

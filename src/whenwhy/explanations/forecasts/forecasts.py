@@ -7,7 +7,6 @@ import numpy as np
 
 from whenwhy.data.dataset import Dataset, counted, positions
 from whenwhy.data.forecasts import Roles, forecast_times, window_times
-from whenwhy.data.timeline import clock, is_dated
 from whenwhy.errors import WhenwhyError, listed
 from whenwhy.explanations.attribution import Attribution
 from whenwhy.explanations.forecasts.accuracy import ForecastAccuracy
@@ -15,7 +14,15 @@ from whenwhy.explanations.forecasts.drivers import Drivers
 from whenwhy.explanations.forecasts.lags import by_variable
 from whenwhy.explanations.result import Result
 from whenwhy.explanations.stretches import strongest_stretches
-from whenwhy.explanations.wording import joined, number, percent
+from whenwhy.explanations.wording import (
+    amount,
+    forecast_unit,
+    joined,
+    lasting,
+    number,
+    percent,
+    period,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -99,6 +106,7 @@ class Forecasts(Result):
             ahead=list(self.maps),
             variables=variables,
             lags=lags,
+            rhythm=self.data.rhythm,
             shares=sizes / np.where(totals > 0, totals, 1),
         )
 
@@ -106,7 +114,7 @@ class Forecasts(Result):
         """One forecast step by step; several by their accuracy and what they went by."""
         if len(self) == 1:
             return "\n".join(filter(None, [*self.sentences(0), self.baseline(0)]))
-        lead = f"By {self.first.method}, over {counted(len(self), 'forecast')}:"
+        lead = f"What drove {counted(len(self), 'forecast')}, by {self.first.method}:"
         accuracy = [self.accuracy.describe()] if self.accuracy else []
         return "\n".join([*accuracy, lead, self.drivers().describe()])
 
@@ -116,9 +124,9 @@ class Forecasts(Result):
 
     def sentences(self, case: int) -> list[str]:
         """For each step that was explained: the forecast, and its strongest causes."""
-        variables, _, values = self[case].relevance()
+        (variables, _, values), times = self[case].relevance(), self.times(case)
         return [
-            f"{self._forecast(case, step)} {self._causes(case, variables, own)}"
+            f"{self._forecast(case, step, times)} {self._causes(variables, own, times)}"
             for step, own in zip(self.maps, values[0], strict=True)
         ]
 
@@ -153,17 +161,18 @@ class Forecasts(Result):
 
         return plot_forecast(self, ax) if len(self) == 1 else self.drivers().plot(ax)
 
-    def _forecast(self, case: int, step: int) -> str:
+    def _forecast(self, case: int, step: int, times: np.ndarray) -> str:
         value, low, high, truth = (
             rows[case, step - 1] for rows in (self.values, self.low, self.high, self.truth)
         )
-        when = self._moment(case, self.data.lengths[case] + step - 1)
-        text = f"For {when}, {counted(step, 'step')} ahead, it forecasts {number(value)}"
+        data, unit, place = self.data, forecast_unit(self.data), self.data.lengths[case] + step - 1
+        when, ahead = period(times, place, place, data.time_unit), lasting(step, data.rhythm)
+        text = f"For {when}, {ahead} ahead, it forecasts {amount(value, unit)}"
         if not np.isnan(low):
             text += f" ({percent(self.promise[case])} interval: {number(low)} to {number(high)})"
-        return f"{text}." if np.isnan(truth) else f"{text}; the outcome was {number(truth)}."
+        return f"{text}." if np.isnan(truth) else f"{text}; the outcome was {amount(truth, unit)}."
 
-    def _causes(self, case: int, variables: list[str], values: np.ndarray) -> str:
+    def _causes(self, variables: list[str], values: np.ndarray, times: np.ndarray) -> str:
         """The strongest stretches of single variables, either way."""
         found = [
             (float(row[stretch.steps].sum()), name, stretch)
@@ -176,12 +185,8 @@ class Forecasts(Result):
         for size, name, stretch in found[:_MOST_NAMED]:
             if named and abs(size) < _WORTH_A_MENTION * abs(found[0][0]):
                 break
-            first, last = (self._moment(case, step) for step in (stretch.start, stretch.stop - 1))
-            when = f"at {first}" if first == last else f"from {first} to {last}"
+            when = period(times, stretch.start, stretch.stop - 1, self.data.time_unit)
+            when = f"at {when}" if stretch.stop - stretch.start == 1 else f"from {when}"
             way = "" if not self.first.signed else "upwards, " if size > 0 else "downwards, "
             named.append(f"{name} {when} ({way}{percent(abs(size) / np.abs(values).sum())})")
         return f"It was driven most by {joined(named)}." if named else "No stretch stands out."
-
-    def _moment(self, case: int, step: int) -> str:
-        times = self.times(case)
-        return clock(times, step) if is_dated(times) else f"time {clock(times, step)}"

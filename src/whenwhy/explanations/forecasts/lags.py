@@ -2,37 +2,36 @@
 
 import numpy as np
 
-from whenwhy.data.dataset import counted
 from whenwhy.data.forecasts import Roles
-
-
-def lags_of(roles: Roles, length: int) -> np.ndarray:
-    """The `(channels, time)` lag of each cell. A known input's future has lags of 0 and below."""
-    shifts = [roles.horizon * (c in roles.known) for c in range(len(roles.channels))]
-    return np.arange(length, 0, -1) - np.array(shifts)[:, None]
-
-
-def variables_of(roles: Roles) -> list[str]:
-    """What each channel holds; a known input's two channels have one name."""
-    return [roles.channels[roles.known.get(c, c)] for c in range(len(roles.channels))]
+from whenwhy.explanations.wording import lasting
 
 
 def by_variable(roles: Roles, cells: np.ndarray) -> tuple[list[str], np.ndarray, np.ndarray]:
     """`(..., channels, time)` values on one axis of lags, with a known input's channels added up.
 
-    Gives the variables, the falling lags, and `(..., variables, lags)`.
+    Gives the variables, the falling lags, and `(..., variables, lags)`. A known input's future
+    has lags of 0 and below.
     """
-    names, length = variables_of(roles), cells.shape[-1]
-    variables, lags = list(dict.fromkeys(names)), lags_of(roles, length)
-    joined = np.zeros((*cells.shape[:-2], len(variables), length - lags.min() + 1))
+    names = [roles.channels[roles.known.get(c, c)] for c in range(len(roles.channels))]
+    variables, length = list(dict.fromkeys(names)), cells.shape[-1]
+    future = roles.horizon if roles.known else 0
+    joined = np.zeros((*cells.shape[:-2], len(variables), length + future))
     for channel, name in enumerate(names):
-        joined[..., variables.index(name), length - lags[channel]] += cells[..., channel, :]
-    return variables, np.arange(length, lags.min() - 1, -1), joined
+        start = future if channel in roles.known else 0
+        joined[..., variables.index(name), start : start + length] += cells[..., channel, :]
+    return variables, np.arange(length, -future, -1), joined
 
 
-def in_words(variable: str, nearest: int, farthest: int) -> str:
-    if nearest < farthest:
-        return f"{variable} at lags {nearest} to {farthest}"
-    if nearest < 1:
-        return f"{variable} as known for {counted(1 - nearest, 'step')} ahead"
-    return f"the latest {variable}" if nearest == 1 else f"{variable} at lag {nearest}"
+def in_words(variable: str, nearest: int, farthest: int, rhythm: str | None) -> str:
+    """Time is counted from the latest value, when the forecast is made."""
+
+    def when(lag: int) -> str:
+        return f"{lasting(abs(lag - 1), rhythm)} {'ahead' if lag < 1 else 'earlier'}"
+
+    if nearest == farthest == 1:
+        return f"the latest {variable}"
+    if nearest == 1:
+        return f"{variable} over the last {lasting(farthest, rhythm)}"
+    if nearest == farthest:
+        return f"{variable} {'as known for ' * (nearest < 1)}{when(nearest)}"
+    return f"{variable} from {when(farthest) if farthest != 1 else 'then'} to {when(nearest)}"

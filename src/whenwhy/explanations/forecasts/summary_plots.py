@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from whenwhy.data.forecasts import forecast_times
 from whenwhy.explanations import drawing
 from whenwhy.explanations.attribution_plot import MOST_CASES
-from whenwhy.explanations.forecasts import axes
+from whenwhy.explanations.forecasts import grids
 from whenwhy.explanations.forecasts.attention import REGIME_DISTANCE, AttentionSummary
 from whenwhy.explanations.forecasts.lags import by_variable
 
@@ -26,16 +26,16 @@ def plot_attention(summary: AttentionSummary, ax: Any) -> Figure:
     own, rows = panels["variables"], np.arange(len(table))
     own.hlines(rows, table["low"], table["high"], color=drawing.NEUTRAL, linewidth=3)
     own.plot(table["median"], rows, "o", color=drawing.FOR)
-    axes.label(own, "Each variable's weight", "median, and 10th to 90th percentile")
+    drawing.label(own, "Each variable's weight", "median, and 10th to 90th percentile")
     kinds = table["kind"].map(lambda kind: "" if kind == "past" else f" ({kind})")
-    axes.name_rows(own, list(table["variable"] + kinds))
+    drawing.name_rows(own, list(table["variable"] + kinds))
     own.set_xlim(0, 1.05 * table["high"].max())
 
     own, (names, lags, cells) = panels["cells"], by_variable(summary.roles, summary.cells)
-    shown = axes.strongest_rows(cells)
-    axes.draw_grid(own, lags, cells[shown], signed=False)
-    axes.label(own, "Its average map", axes.LAG)
-    axes.name_rows(own, [names[row] for row in shown])
+    shown = grids.strongest_rows(cells)
+    grids.draw_grid(own, lags, cells[shown], signed=False)
+    drawing.label(own, "Its average map", grids.LAG)
+    drawing.name_rows(own, [names[row] for row in shown])
     own.invert_xaxis()
 
     _draw_pattern(panels["pattern"], summary)
@@ -48,7 +48,7 @@ def _draw_pattern(ax: Axes, summary: AttentionSummary) -> None:
     lags, (low, _, high) = summary.lags[is_past], summary.spread[:, is_past]
     band = ax.fill_between(lags, low, high, color=drawing.BAND, label="10th to 90th percentile")
     mean = ax.plot(lags, summary.patterns[0, is_past], color=drawing.FOR, label="mean")
-    axes.label(ax, "Attention for the first step ahead", axes.LAG, "weight", [*mean, band])
+    drawing.label(ax, "Attention for the first step ahead", grids.LAG, "weight", [*mean, band])
     ax.set_ylim(bottom=0)
     ax.invert_xaxis()
 
@@ -56,11 +56,11 @@ def _draw_pattern(ax: Axes, summary: AttentionSummary) -> None:
 def _draw_regimes(ax: Axes, summary: AttentionSummary) -> None:
     name = summary.series[summary.distances.argmax()]
     times, distances = (part[summary.series == name] for part in (summary.times, summary.distances))
-    ax.plot(axes.positions(times), distances, color=drawing.AGAINST, linewidth=1)
+    ax.plot(drawing.on_axis(times), distances, color=drawing.AGAINST, linewidth=1)
     line = ax.axhline(REGIME_DISTANCE, color=drawing.FOR, linestyle="--", label="another regime")
     title = f"How far attention lies from its usual pattern{name and f': {name}'}"
-    axes.label(ax, title, up="distance", handles=[line])
-    axes.show_times(ax, times)
+    drawing.label(ax, title, up="distance", handles=[line])
+    drawing.show_times(ax, times)
     ax.set_ylim(0, max(1.2 * REGIME_DISTANCE, 1.05 * distances.max()))
 
 
@@ -74,7 +74,7 @@ def plot_trend_and_season(result: "TrendAndSeason", ax: Any) -> Figure:
         drawing.draw_coloured_curve(
             own, drawing.time_axis(data, case), data.X[case][channel], values, colours
         )
-        later = axes.positions(forecast_times(data, case, len(trend)))
+        later = drawing.on_axis(forecast_times(data, case, len(trend)))
         whole = trend + details["season"][case]
         handles = own.plot(later, trend, "--", color=drawing.INK, label="trend")
         handles += own.plot(later, whole, ".-", color=drawing.INK, label="trend plus season")
@@ -88,10 +88,10 @@ def plot_seasons(summary: "SeasonSummary", ax: Any) -> Figure:
     panels = drawing.mosaic(ax, [["parts", "waves", "waves"]], [2.0])
     parts, waves = panels["parts"], panels["waves"]
     parts.bar(list(summary.movement), list(summary.movement.values()), color=drawing.AGAINST)
-    axes.label(parts, "Movement in the horizon", up=summary.subject)
+    drawing.label(parts, "Movement in the horizon", up=summary.subject)
     shown = np.sort(np.argsort(-summary.amplitudes)[: drawing.MOST_CHANNELS])
     periods = [f"{period:.3g}" for period in summary.periods[shown]]
     waves.bar(range(len(shown)), summary.amplitudes[shown], color=drawing.FOR)
     waves.set_xticks(range(len(shown)), periods)
-    axes.label(waves, "The season's waves", "period in steps", "mean amplitude")
+    drawing.label(waves, "The season's waves", "period in steps", "mean amplitude")
     return drawing.figure_of(parts)

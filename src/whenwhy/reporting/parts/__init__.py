@@ -63,7 +63,7 @@ def parts_of(study: Study) -> list[Part]:
         Part("averages", "Where it usually looks", averages.section),
         Part("channels", "Which channels matter", channels.section),
     ]
-    if study.data.forecast and study.classes is None:
+    if study.is_forecast:
         opening = [
             Part("accuracy", "How close it comes", forecasts.accuracy),
             Part("drivers", "What drives each step ahead", forecasts.drivers),

@@ -6,13 +6,13 @@ import numpy as np
 from scipy.stats import binomtest
 
 from whenwhy.data.dataset import counted
+from whenwhy.evaluation.truth import truth_of
 from whenwhy.explanations import drawing
 from whenwhy.explanations.wording import class_name, joined, number, percent
 from whenwhy.reporting.content import Picture, Section, Share, Statement, Table, Text
 from whenwhy.reporting.performance import Accuracy, Errors
 from whenwhy.reporting.pictures import panels, picture
 from whenwhy.reporting.study import Study
-from whenwhy.trust.probe import numeric_targets
 
 _WEAK = 0.7
 _LITTLE_BETTER = 0.9
@@ -85,15 +85,14 @@ def _of_classifier(study: Study, figures: Accuracy) -> Section:
 
 
 def _confusions(study: Study) -> str:
-    truth, unseen, classes = study.performance.truth, study.performance.unseen, study.classes
-    assert truth is not None and classes is not None
+    truth, unseen = study.performance.truth, study.performance.unseen
+    assert truth is not None
     pairs = zip(truth[unseen].tolist(), study.decisions.predicted[unseen].tolist(), strict=True)
-    names = [class_name(label) for label in classes.tolist()]
     commonest = [
-        f"{names[real]} for {names[said]} ({counted(count, 'case')})"
-        for (real, said), count in Counter(p for p in pairs if p[0] != p[1]).most_common(2)
+        f"{study.in_words(said)} when the truth is {study.in_words(real)} ({counted(n, 'case')})"
+        for (real, said), n in Counter(p for p in pairs if p[0] != p[1]).most_common(2)
     ]
-    return f"When it is wrong, it most often takes {joined(commonest)}." if commonest else ""
+    return f"Its commonest mistake is to say {', then '.join(commonest)}." if commonest else ""
 
 
 def _weak_classes(figures: Accuracy) -> str:
@@ -113,8 +112,6 @@ def _of_regressor(study: Study, figures: Errors) -> Section:
         ["Root mean square error", number(figures.root_mean_square)],
         ["Largest error", number(figures.largest)],
     ]
-    if figures.repeating is not None:
-        rows.insert(2, ["Mean error of repeating the last value", number(figures.repeating)])
     sentences = [f"{headline} Its largest error is {number(figures.largest)}."]
     if study.output_name:
         sentences.append(f"This page is about {study.output_name}.")
@@ -125,17 +122,17 @@ def _of_regressor(study: Study, figures: Errors) -> Section:
         [Text(" ".join(sentences)), Table([], rows), _errors_picture(study)],
         [Statement("right", text, f"off by {number(figures.mean)}") for text in sentences],
     )
-    way, error = figures.yardstick
-    if figures.mean >= _LITTLE_BETTER * error:
-        how = "no" if figures.mean >= error else "little"
-        section.statements.append(Statement("caution", f"It does {how} better than {way}."))
+    if figures.mean >= _LITTLE_BETTER * figures.guessing:
+        how = "no" if figures.mean >= figures.guessing else "little"
+        text = f"It does {how} better than always predicting the average."
+        section.statements.append(Statement("caution", text))
     return section
 
 
 def _errors_by_output(study: Study) -> np.ndarray:
-    unseen, outputs = study.performance.unseen, study.decisions.outputs
-    assert study.data.y is not None
-    return np.abs(outputs - numeric_targets(study.data.y, outputs.shape[1]))[unseen].mean(axis=0)
+    truth = truth_of(study.context, study.data)
+    assert truth is not None
+    return np.abs(study.decisions.outputs - truth)[study.performance.unseen].mean(axis=0)
 
 
 def _errors_picture(study: Study) -> Picture:

@@ -4,7 +4,6 @@ from typing import Any
 
 from whenwhy.api.candidates import candidates
 from whenwhy.api.compare import compare
-from whenwhy.api.registry import explainer_class
 from whenwhy.explainers.base import Explainer
 from whenwhy.reporting.content import Block, Section, Text
 from whenwhy.reporting.pictures import picture_of
@@ -28,7 +27,7 @@ def section(study: Study) -> Section:
         progress=False,
     )
     blocks: list[Block] = [Text(study.typical.choice)] if study.typical.choice else []
-    more = "whenwhy compare tries more methods, and also checks their stability and sanity."
+    more = "The command “whenwhy compare” tries more methods, and checks their stability too."
     blocks += [Text(result.describe()), picture_of(result, "The methods, ranked as described")]
     return Section([*blocks, Text(more, is_aside=True)])
 
@@ -39,8 +38,7 @@ def _rivals(study: Study) -> dict[str, Explainer]:
     settings: dict[str, dict[str, Any]] = {}
     for candidate in candidates(study.context, study.data, baseline=None):
         settings.setdefault(candidate.method, candidate.options)
-    named = [name for name in request.methods if explainer_class(name).gives == "Attribution"]
-    settings |= {name: {} for name in named if name != "auto"}
+    settings |= {name: {} for name in request.map_methods if name != "auto"}
     rivals = {name: request.explainer(name, **options) for name, options in settings.items()}
     own = getattr(study.explainer, "chosen", study.explainer)
     return rivals | {own.name: own}

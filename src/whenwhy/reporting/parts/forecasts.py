@@ -1,20 +1,17 @@
 """A forecaster's accuracy beside simple forecasts, and which lags drove which step ahead."""
 
-import numpy as np
-
 from whenwhy.api.forecasts import forecasts_of, method_for_lags, spread_evenly, steps_ahead
 from whenwhy.data.dataset import counted
 from whenwhy.evaluation import deletion_check
 from whenwhy.explanations.forecasts.accuracy import MODEL
 from whenwhy.explanations.wording import number
 from whenwhy.reporting import cards
-from whenwhy.reporting.content import Block, Card, Section, Statement, Table, Text, Verdict
+from whenwhy.reporting.content import Block, Card, Section, Statement, Table, Text
 from whenwhy.reporting.pictures import picture_of
 from whenwhy.reporting.study import Study
 from whenwhy.trust.track_record import TrackRecord
 
 _SAMPLE, _CHECKED = 16, 6
-_MOST_PICTURES = 12
 _SHORT_OF_PROMISE = 0.05
 
 
@@ -37,7 +34,7 @@ def accuracy(study: Study) -> Section:
     header = ["Forecaster", "Mean error", "Root mean square", "At the first step", "At the last"]
     blocks: list[Block] = [Text(result.describe()), Table(header, rows)]
     blocks.append(picture_of(result, "Errors and coverage for each step ahead"))
-    figure = f"± {number(result.overall[MODEL])}"
+    figure = f"off by {study.in_words(result.overall[MODEL])}"
     statements = [
         Statement("right", text, figure) for text in (result.comparison(), result.intervals())
     ]
@@ -58,35 +55,36 @@ def drivers(study: Study) -> Section:
     general, shown = typical.drivers(), forecasts_of(explainer, record, study.shown, steps)
     some = spread_evenly(typical.data, _CHECKED)
     checks = [
-        check.held_up
+        check
         for step in steps
         for check in deletion_check.check_maps(study.context, typical.at(step)[some], study.seed)
     ]
-    tally = f"{sum(checks)} of the {counted(len(checks), 'map')} that were tested held up."
-    is_sound = np.mean(checks) > 0.5
+    held = sum(check.held_up for check in checks)
+    tally = f"{held} of the {counted(len(checks), 'map')} that were tested held up."
+    verdict = cards.tally_verdict(checks, tally)
     blocks: list[Block] = [
         Text(
             f"Each variable's and each lag's share of the evidence by "
             f"{cards.spoken(general.method)}, over {counted(general.count, 'forecast')} spread "
             "over the test period."
         ),
-        Verdict(bool(is_sound), "Mostly held up." if is_sound else "Do not rely on this.", tally),
+        verdict,
         Text(general.describe()),
         picture_of(general, "Variables against lags, for each step ahead"),
     ]
-    ends = [general.sentence(turn) for turn in sorted({0, len(steps) - 1}) if is_sound]
+    ends = [general.sentence(turn) for turn in sorted({0, len(steps) - 1}) if verdict.passed]
     alt = "The forecast, above what drove each step of it"
     own = [
         Card(
             "The forecast, and what drove it",
             "\n".join(shown.sentences(case)),
             aside=shown.baseline(case),
-            picture=picture_of(shown[case], alt) if case < _MOST_PICTURES else None,
+            picture=picture_of(shown[case], alt) if case < cards.MOST_PICTURES else None,
         )
         for case in range(len(shown))
     ]
     scope = [f"What follows is about {study.output_name}."] if len(steps) > 1 else []
-    return Section(blocks, [Statement("basis", text) for text in ends + scope], own, ends + scope)
+    return Section(blocks, [Statement("basis", text) for text in ends], own, ends + scope)
 
 
 def _record(study: Study) -> TrackRecord:

@@ -21,7 +21,6 @@ from whenwhy.reporting.study import Study
 
 # Enough for a full search on a network, and a cap on the time that an opaque model takes.
 CHANGE_BUDGET = 400
-_MOST_PICTURES = 12
 _DEFAULTS = {"counterfactual": "What would have to change", "neighbours": "Similar past cases"}
 _THE_CHECK = (
     "Steps are replaced by a neutral baseline, those that the map ranks highest first, and the "
@@ -34,7 +33,7 @@ _THE_CHECK = (
 def titles(study: Study) -> dict[str, str]:
     """The methods to run. A named one replaces the default that gives the same kind of result."""
     named = {name: explainer_class(name).gives for name in study.request.methods}
-    maps = [study.explainer.name, *(name for name in named if named[name] == "Attribution")]
+    maps = [study.explainer.name, *study.request.map_methods]
     defaults = [name for name in _DEFAULTS if explainer_class(name).gives not in named.values()]
     others = [name for name in named if name not in maps and name != "event_rules"]
     checked = {name: f"Each map by {cards.spoken(name)}, checked" for name in maps}
@@ -58,7 +57,7 @@ def section(method: str, study: Study) -> Section:
         case Neighbours():
             return Section(cards=[cards.similar_card(result, case) for case in cases])
         case CaseResult():
-            own = [cards.any_card(result, case, case < _MOST_PICTURES) for case in cases]
+            own = [cards.any_card(result, case) for case in cases]
             is_lasts = isinstance(result, LastsExplanation)
             return Section(cards=own, summary=[_lasts_found(result)] if is_lasts else [])
     alt = f"The model, explained by {cards.spoken(method)}"
@@ -91,7 +90,7 @@ def _maps(study: Study, result: Attribution, is_main: bool) -> Section:
 def _card(result: Attribution, case: int, check: deletion_check.Check) -> Card:
     if type(result).plot is Attribution.plot:
         return cards.map_card(result, case, check)
-    return cards.own_map_card(result, case, check, case < _MOST_PICTURES)
+    return cards.own_map_card(result, case, check)
 
 
 def _of_the_whole_model(result: Attribution) -> list[Any]:

@@ -9,7 +9,7 @@ from whenwhy.data.dataset import counted
 from whenwhy.data.series import resample
 from whenwhy.explanations.attribution import Attribution
 from whenwhy.explanations.class_maps import ClassMaps, average_of
-from whenwhy.explanations.wording import class_name, joined, number
+from whenwhy.explanations.wording import joined
 from whenwhy.reporting.content import Block, CaseLinks, Group, Section, Text
 from whenwhy.reporting.parts.averages import average_plot
 from whenwhy.reporting.study import Study
@@ -76,8 +76,10 @@ def _heading(study: Study, cases: np.ndarray) -> str:
     truth, errors, side = study.performance.truth, study.performance.errors, _sides(study, cases)[0]
     assert truth is not None and errors is not None
     if study.classes is None:
-        way = "too high" if side else "too low"
-        return f"{counted(len(cases), 'case')} predicted {way}, by {number(errors[cases].mean())}"
-    names = [class_name(label) for label in study.classes.tolist()]
-    really = [f"{names[k]} ({n})" for k, n in Counter(truth[cases].tolist()).most_common(3)]
-    return f"{counted(len(cases), 'case')} taken for {names[side]}, really {joined(really)}"
+        way, error = "too high" if side else "too low", study.in_words(errors[cases].mean())
+        return f"{counted(len(cases), 'case')} predicted {way}, by {error}"
+    counts = Counter(truth[cases].tolist()).most_common(3)
+    really = [study.in_words(k) + (f" ({n})" if len(counts) > 1 else "") for k, n in counts]
+    return (
+        f"{counted(len(cases), 'case')} taken for {study.in_words(side)}, really {joined(really)}"
+    )

@@ -3,7 +3,7 @@
 from whenwhy.evaluation import deletion_check
 from whenwhy.explainers.internals.intrinsic import explains_itself
 from whenwhy.reporting import cards
-from whenwhy.reporting.content import Block, Card, Section, Statement, Text, Verdict
+from whenwhy.reporting.content import Block, Card, Section, Statement, Text
 from whenwhy.reporting.pictures import picture_of
 from whenwhy.reporting.study import Study
 
@@ -17,11 +17,9 @@ def section(study: Study) -> Section:
     checks = deletion_check.check_maps(study.context, accounts, study.seed)
     held = sum(check.held_up for check in checks)
     tally = f"Its own account held up in {held} of the {len(checks)} cases shown."
-    is_borne_out = 2 * held > len(checks)
-    lead = "Mostly borne out." if is_borne_out else "Do not take it at its word."
     words = summary.describe().splitlines()
     blocks: list[Block] = [
-        Verdict(is_borne_out, lead, tally),
+        cards.tally_verdict(checks, tally),
         *map(Text, words),
         picture_of(summary, words[0]),
     ]

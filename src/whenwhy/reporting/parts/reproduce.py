@@ -29,7 +29,7 @@ def section(study: Study) -> Section:
     filled = filling_in_words(study.data)
     reading = [study.data.layout, *study.data.notes, filled]
     rows: list[list[Any]] = [
-        ["Model", f"{study.model_name}, which takes {box.adapter.layout} and gives {box.output}"],
+        ["Model", f"{study.model_name}, which takes {box.adapter.layout} and gives {box.returns}"],
         ["Model's fingerprint", _of_model(study)],
         ["Data", study.data.summary()],
         *(["How it was read", text] for text in reading if text),

@@ -30,14 +30,19 @@ def section(study: Study) -> Section:
         Text(f"Rule {turn + 1}: {rule.words(rules.examples)}. {rules_words.record(rules, turn)}")
         for turn, rule in enumerate(rules.rules)
     ]
+    tree = picture(plot_tree(rules, figure, with_heading=False), "The rules, written out below")
     blocks: list[Block] = [
         Text(f"A small tree that imitates the model from rises, falls, peaks and troughs.{guide}"),
         Verdict(rules.is_reliable, lead, standing),
-        picture(plot_tree(rules, figure, with_heading=False), "The rules, written out below"),
-        Group("Each rule written out", written_out, is_folded=True),
     ]
-    cards = [_card(rules, case) for case in range(len(study.shown))] if rules.is_reliable else []
-    return Section(blocks, _statements(rules), cards, [standing])
+    if not rules.is_reliable:
+        blocks.append(Group("The rules, all the same", [tree, *written_out], is_folded=True))
+        none = Statement("basis", "No simple rules were found that describe it well.")
+        return Section(blocks, [none], summary=[standing])
+    blocks += [tree, Group("Each rule written out", written_out, is_folded=True)]
+    statements = [Statement("basis", text) for text in (*_widest(rules), standing)]
+    cards = [_card(rules, case) for case in range(len(study.shown))]
+    return Section(blocks, statements, cards, [standing])
 
 
 def _find(study: Study) -> Rules:
@@ -54,19 +59,14 @@ def _find(study: Study) -> Rules:
     )
 
 
-def _statements(rules: Rules) -> list[Statement]:
-    statements = [Statement("basis", rules_words.standing(rules))]
-    if not rules.is_reliable:
-        return statements
-    # The widest rule for each answer, so that two rules show two sides of the model.
+def _widest(rules: Rules) -> list[str]:
+    """Only the widest rule for each answer, so that two rules show two sides of the model."""
     widest = {r.outcome: r for r in sorted(rules.rules, key=lambda rule: rule.coverage or 0)}
-    for rule in sorted(widest.values(), key=lambda rule: -(rule.coverage or 0))[
-        :_RULES_IN_OVERVIEW
-    ]:
-        words, share = _brief(rule.words(rules.examples)), percent(rule.coverage or 0)
-        text = f"{words} ({share} of cases)."
-        statements.append(Statement("basis", text))
-    return statements
+    ranked = sorted(widest.values(), key=lambda rule: -(rule.coverage or 0))
+    return [
+        f"{_brief(rule.words(rules.examples))} ({percent(rule.coverage or 0)} of cases)."
+        for rule in ranked[:_RULES_IN_OVERVIEW]
+    ]
 
 
 def _card(rules: Rules, case: int) -> Card:

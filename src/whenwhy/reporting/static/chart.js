@@ -60,7 +60,9 @@ class Chart {
     const ranked = series.panels.toSorted((a, b) => share(b) - share(a)).map(({ channel }) => channel);
     if (map) state.order ??= ranked;
     const all = (state.order ?? ranked).map((channel) => series.panels.find((panel) => panel.channel === channel));
-    const first = this.isSmall ? FIRST_PANELS / 2 : FIRST_PANELS;
+    // Channels without evidence wait behind the button, unless the page edits, where the chart must not jump.
+    const telling = (!this.onStretch && all.filter(share).length) || Infinity;
+    const first = Math.min(this.isSmall ? FIRST_PANELS / 2 : FIRST_PANELS, telling);
     this.panels = state.showsAll || all.length <= first + 1 ? all : all.slice(0, first);
     this.more.hidden = all.length <= first + 1;
     this.more.textContent = state.showsAll ? "Fewer channels" : `${all.length - first} more channels…`;

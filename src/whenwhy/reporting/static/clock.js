@@ -15,8 +15,8 @@ function interpolate(xs, ys, x) {
 }
 
 class Clock {
-  constructor({ kind, steps, times }) {
-    Object.assign(this, { kind, steps, times, isDated: kind === "dates" });
+  constructor({ kind, steps, times, unit = "" }) {
+    Object.assign(this, { kind, steps, times, unit, isDated: kind === "dates" });
   }
 
   timeAt(step) {
@@ -37,11 +37,15 @@ class Clock {
   words(step) {
     const place = this.onAxis(step);
     if (this.isDated) return place.replace("T", " ").replace(/( 00:00:00|:00)?\.000$/, "");
-    return this.kind === "steps" ? `step ${step}` : `time ${Number(place.toPrecision(12))}`;
+    if (this.kind === "steps") return `step ${step}`;
+    const time = Number(place.toPrecision(12));
+    return this.unit ? `${time} ${this.unit}` : `time ${time}`;
   }
 
+  /** For Plotly, which would read the unit as markup. */
   get title() {
-    return { steps: "step", numbers: "time", dates: "" }[this.kind];
+    const unit = this.unit.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
+    return { steps: "step", numbers: unit ? `time (${unit})` : "time", dates: "" }[this.kind];
   }
 }
 

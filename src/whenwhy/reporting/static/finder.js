@@ -11,6 +11,7 @@ class Finder {
     const name = (answer) => index.classes?.[answer] ?? answer;
     this.rows = index.ids.map((id, row) => ({
       id,
+      name: index.names?.[row] ?? id,
       position: index.positions[row],
       predicted: name(index.predicted[row]),
       truth: index.truth && name(index.truth[row]),
@@ -22,6 +23,7 @@ class Finder {
     this.status = root.querySelector("[role=status]");
     this.fields = fieldsIn(root);
     this.fields.class.append(...(index.classes ?? []).map((label) => new Option(label, label)));
+    if (index.names) this.fields.id.placeholder = "Find a forecast by date or id";
     this.fields.class.hidden = !index.classes;
     this.fields.mistakes.parentElement.hidden = !index.truth;
     this.fields.doubtful.parentElement.title = index.doubt;
@@ -41,7 +43,7 @@ class Finder {
     const wanted = id.value.trim().toLowerCase();
     const isExact = (row) => row.id.toLowerCase() === wanted;
     const found = this.rows.filter((row) =>
-      row.id.toLowerCase().includes(wanted) &&
+      [row.id, row.name].some((text) => text.toLowerCase().includes(wanted)) &&
       (!label.value || row.predicted === label.value) &&
       (!mistakes.checked || row.mistake) &&
       (!doubtful.checked || row.isDoubtful));
@@ -75,9 +77,9 @@ class Finder {
   }
 }
 
-function linkTo({ id, position, predicted, mistake, isDoubtful, isExplained }) {
+function linkTo({ name, position, predicted, mistake, isDoubtful, isExplained }) {
   return element("a", { href: `#case-${position}`, className: isExplained ? "" : "unexplained" },
-    element("b", {}, id),
+    element("b", {}, name),
     element("span", { className: "answer" }, predicted),
     mistake && element("span", { className: "tag bad" }, mistake),
     isDoubtful && element("span", { className: "tag unsure" }, "doubt"));

@@ -66,9 +66,9 @@ function panelTraces(panel, { series, map, overlays }, clock) {
 }
 
 /** A row of predicted values, such as a forecast, beside the true ones. */
-function drawOutputs(node, { predicted, truth, target }) {
-  const line = (y, color, name) => ({ y, name, mode: "lines", line: { color, width: 1.8 } });
-  const explained = { x: [target], y: [predicted[target]], mode: "markers", marker: { color: "#0072b2", size: 9 }, hoverinfo: "skip" };
+function drawOutputs(node, { predicted, truth, target, first }) {
+  const line = (y, color, name) => ({ y, x0: first, name, mode: "lines", line: { color, width: 1.8 } });
+  const explained = { x: [first + target], y: [predicted[target]], mode: "markers", marker: { color: "#0072b2", size: 9 }, hoverinfo: "skip" };
   const traces = [...(truth ? [line(truth, INK, "true")] : []), line(predicted, "#0072b2", "predicted"), explained];
   const layout = {
     ...PLAIN_LAYOUT,

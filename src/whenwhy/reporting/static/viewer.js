@@ -65,7 +65,7 @@ class Viewer {
     const { title, text, verdict, picture } = card;
     return element("section", { className: picture || card.map || text.includes("\n") ? "card wide" : "card" },
       element("header", {}, element("h3", {}, title), this.switchOf(card)),
-      element("p", { className: "lines" }, text),
+      ...text.split(/\n(?!•)/).map((paragraph) => element("p", { className: "lines" }, paragraph)),
       verdict && element("p", { className: `verdict ${verdict.passed ? "passed" : "failed"}` },
         element("strong", {}, verdict.lead), ` ${verdict.text}`),
       picture && element("div", { className: "scroll", tabIndex: 0 }, element("img", { src: picture.url, alt: picture.alt })),
@@ -97,7 +97,7 @@ function surenessCard({ odds, text }) {
     rows.length > 0 ? aside(text) : element("p", {}, text));
 }
 
-function outputsCard({ predicted, truth }, plot) {
+function outputsCard({ title, truth }, plot) {
   const key = `Blue is predicted${truth ? " and black is true" : ""}. The dot is the one explained here.`;
-  return element("section", { className: "card" }, element("h3", {}, `All ${predicted.length} outputs`), plot, aside(key));
+  return element("section", { className: "card" }, element("h3", {}, title), plot, aside(key));
 }

@@ -1,14 +1,11 @@
-"""What the plots of forecasts share."""
+"""Variables against time, as a grid of coloured cells."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 
-from whenwhy.data.timeline import is_dated
 from whenwhy.explanations import drawing
 
 # Cells of a grid are areas, not lines, so these may fade to white.
@@ -16,33 +13,6 @@ SIGNED = LinearSegmentedColormap.from_list("signed", [drawing.AGAINST, "white", 
 UNSIGNED = LinearSegmentedColormap.from_list("unsigned", ["white", drawing.FOR])
 _IDLE = 1e-4
 LAG = "lag (1 is the latest value)"
-
-
-def positions(times: np.ndarray) -> np.ndarray:
-    return date2num(times) if is_dated(times) else times.astype(float)
-
-
-def label(
-    ax: Axes, title: str, across: str = "", up: str = "", handles: Sequence[Any] = ()
-) -> None:
-    drawing.tidy(ax)
-    ax.set_xlabel(drawing.literal(across), fontsize=9, color=drawing.INK)
-    ax.set_ylabel(drawing.literal(up, 24), fontsize=9, color=drawing.INK)
-    drawing.draw_heading([ax], title, handles)
-
-
-def show_times(ax: Axes, times: np.ndarray) -> None:
-    if is_dated(times):
-        locator = AutoDateLocator(minticks=3, maxticks=8)
-        ax.xaxis.set_major_locator(locator)
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
-
-
-def name_rows(ax: Axes, names: Sequence[str]) -> None:
-    """The first name at the top."""
-    ax.set_yticks(range(len(names)), [drawing.literal(name, 24) for name in names])
-    ax.set_ylim(len(names) - 0.5, -0.5)
-    ax.tick_params(axis="y", length=0)
 
 
 def draw_grid(ax: Axes, across: np.ndarray, values: np.ndarray, *, signed: bool) -> None:
