@@ -83,12 +83,13 @@ plugins:
         python:
           paths: [src]
           options:
+            extensions: [docs/hooks/joined_names.py]
             heading_level: 3
+            show_labels: false
             show_root_heading: true
             show_root_full_path: false
             show_source: false
             show_bases: false
-            separate_signature: true
+            line_length: 1000 # the page wraps them
             docstring_section_style: list
-            docstring_options: { warn_unknown_params: false, warn_missing_types: false } # "id, time: ..."
-            members_order: source
+            docstring_options: { warn_unknown_params: false, warn_missing_types: false }

@@ -1,6 +1,7 @@
 """MkDocs hooks: the pages that are made from the README, the registry and the commands."""
 
 import inspect
+import json
 import logging
 import re
 from collections import Counter
@@ -17,19 +18,21 @@ from mkdocs.structure.files import File, Files
 import whenwhy as ww
 from whenwhy.api.kinds import SAVED
 from whenwhy.api.registry import METHODS, explainer_class
+from whenwhy.app.server import serve
 from whenwhy.cli.commands import app
+from whenwhy.data.chunks import open_chunked
 from whenwhy.explanations.result import CaseResult, Result
 
 # A warning fails `mkdocs build --strict`.
 log = logging.getLogger("mkdocs.hooks")
 
+_ROOT = Path(__file__).parents[2]
 _PARAGRAPHS = ("Paper:", "Differences:")
 
 
 def on_files(files: Files, config: Any) -> Files:
-    root = Path(config.config_file_path).parent
     for page, source in {"index.md": "README.md", "changelog.md": "CHANGELOG.md"}.items():
-        text = (root / source).read_text(encoding="utf-8")
+        text = (_ROOT / source).read_text(encoding="utf-8")
         text = text.replace("](docs/", "](").replace("](CHANGELOG.md", "](changelog.md")
         files.append(File.generated(config, page, content=text))
     return files
@@ -83,7 +86,7 @@ def entry(kind: type) -> list[str]:
         log.warning(f"{kind.__name__} describes '{name}', which is none of its options.")
 
     def table(names: list[str]) -> str:
-        rows = [(f"`{name}`", f"`{defaults[name]!r}`", meanings.get(name, "")) for name in names]
+        rows = [(f"`{name}`", _code(defaults[name]), meanings.get(name, "")) for name in names]
         return _table(("Option", "Default", "Meaning"), rows)
 
     declared = own.keys() | inspect.get_annotations(kind).keys()
@@ -126,10 +129,27 @@ def _api() -> Iterator[str]:
         "`ww`": [getattr(ww, name) for name in sorted(ww.__all__, key=str.casefold)],
         "`ww.trust`": [getattr(ww.trust, name) for name in ww.trust.__all__],
         "Results": [Result, CaseResult, *results],
+        "`whenwhy.app.server`": [serve],
+        "`whenwhy.data.chunks`": [open_chunked],
     }
-    for title, members in groups.items():
+    # A class shows the members that a guide speaks of. The others serve whenwhy's own code.
+    guides = "".join(path.read_text(encoding="utf-8") for path in _ROOT.glob("docs/*.md"))
+    promised = set(re.findall(r"[.`]([a-z]\w*)", guides))
+    for title, objects in groups.items():
         yield f"## {title}"
-        yield from (f"::: {member.__module__}.{member.__name__}" for member in members)
+        for one in objects:
+            is_built_by_users = one not in groups["Results"]
+            options = {
+                "members": [name for name in vars(one) if name in promised and _has_doc(one, name)],
+                "merge_init_into_class": is_built_by_users,
+                "separate_signature": is_built_by_users,
+            }
+            yield f"::: {one.__module__}.{one.__name__}\n    options: {json.dumps(options)}"
+
+
+def _has_doc(owner: Any, name: str) -> bool:
+    member = getattr(owner, name)
+    return (inspect.isroutine(member) or inspect.isdatadescriptor(member)) and bool(member.__doc__)
 
 
 def _commands() -> Iterator[str]:
@@ -160,6 +180,10 @@ def _commands() -> Iterator[str]:
 
 def _summary(kind: type) -> str:
     return _parsed(kind)[0].split("\n\n")[0]
+
+
+def _code(value: Any) -> str:
+    return f"`{value!r}`".replace("'", '"')
 
 
 def _link(name: str) -> str:
