@@ -103,7 +103,7 @@ FOR_MODELS = {
 FOR_METHODS = FOR_MODELS | {
     "cases": Input("cases", cases=10),
     "many cases": Input("cases", cases=300),
-    "LSTM": Input("steps", "LSTM", cases=2, channels=2, steps=50),
+    "LSTM": Input("steps", "LSTM", cases=2, channels=3, steps=50),
     "forest": Input("cases", "forest", cases=2),
 }
 FOR_READERS = {

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from whenwhy.reporting.report import report as report
     from whenwhy.trust.audit import audit as audit
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that `import whenwhy` and `whenwhy --help` stay instant.
 # Explainer and result classes are found through the table of kinds in `api.kinds`.
