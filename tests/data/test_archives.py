@@ -1,6 +1,8 @@
 """ARFF, TSF and archive names. Nothing here reaches the network."""
 
-import shutil
+import io
+import json
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +36,37 @@ def test_arff_finds_its_label_by_type_and_drops_padding(load):
         load(ARFF + "c,1", "toy.arff")
 
 
+def test_arff_as_weka_writes_test_files_and_sparse_rows(load):
+    assert load(ARFF + "?,1,2\n?,3,4\n", "toy.arff").y is None
+    data = load(ARFF + "{}\n{0 c, 2 7}, {0.5}\n", "toy.arff")
+    assert (data.X.tolist(), data.y.tolist()) == ([[[0, 0]], [[0, 7]]], ["a b", "c"])
+    assert "weights" in data.notes[0]
+    for line in ("{3 1}", "{1}", "{1 2", "{-1 2}"):
+        with pytest.raises(ww.WhenwhyError, match="line 7 is not"):
+            load(ARFF + line, "toy.arff")
+
+
+def test_arff_with_a_class_of_text_or_without_its_quotation_marks(load):
+    for declared in ("class string", "class {a b,c}"):
+        header = ARFF.replace("'the class' {'a b',c}", declared)
+        assert load(header + "a b,1,2\nc,,4\n", "toy.arff").y.tolist() == ["a b", "c"]
+
+
+def test_arff_with_dates_has_a_row_for_each_moment(load):
+    header = "@attribute sold numeric\n@attribute Date date 'yyyy-MM-dd HH:mm'\n@data\n"
+    data = load(header + "112,'1949-01-01 06:00'\n?,'1949-02-01 06:00'\n", "toy.arff")
+    np.testing.assert_equal(data.X, [[[112, np.nan]]])
+    assert data.times[0][1] == np.datetime64("1949-02-01T06:00")
+
+
+def test_tsf_series_in_groups_get_ids_of_their_own_and_no_name_is_garbled(tmp_path):
+    data = ww.load(BUNDLED / "UnitTest" / "UnitTest_Tsf_Loader_hierarchical.tsf")
+    assert data.ids.tolist() == ["G1/T1", "G1/T2", "G2/T3"]
+    (path := tmp_path / "toy.tsf").write_text("# é\n@attribute n string\n@data\né:1\n", "cp1252")
+    with pytest.raises(ww.WhenwhyError, match="UTF-8"):
+        ww.load(path)
+
+
 def test_tsf_agrees_with_aeon():
     data = ww.load("m1_yearly_dataset")
     table, _ = datasets.load_from_tsf_file(BUNDLED / data.name / f"{data.name}.tsf")
@@ -48,19 +81,39 @@ def test_a_bundled_name_keeps_its_labels_as_written():
     assert "Walking" in data.y
 
 
-def test_a_name_is_downloaded_once_and_a_broken_download_leaves_nothing(tmp_path, monkeypatch):
-    outcomes = [OSError("no route"), None]
+class Download(io.BytesIO):
+    status = 200
 
-    def download(name, extract_path):
-        (folder := Path(extract_path) / name).mkdir()
-        shutil.copy(BUNDLED / "GunPoint" / "GunPoint_TRAIN.ts", folder / f"{name}_TRAIN.ts")
-        if error := outcomes.pop(0):
-            raise error
+
+@pytest.fixture
+def served(tmp_path, monkeypatch):
+    """What aeon's own loader gets for each request in turn, in place of the network."""
+    replies = []
+
+    def urlopen(*_, **__):
+        if isinstance(reply := replies.pop(0), Exception):
+            raise reply
+        return Download(reply)
 
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setattr(datasets, "load_classification", download)
+    monkeypatch.setattr(datasets._data_loaders, "urlopen", urlopen)
+    return replies
+
+
+def test_a_name_is_downloaded_once_and_a_broken_download_leaves_nothing(served):
+    names = ["ECG200_TRAIN.ts", "ECG200_TEST.ts"]
+    record = json.dumps({"files": [{"key": n, "links": {"self": f"file:{n}"}} for n in names]})
+    train, test = (b"@classLabel true a b\n@data\n1,2:a\n" + n * b"3,4:b\n" for n in (1, 2))
+    served += [record.encode(), train, OSError("no route"), record.encode(), train, test]
     with pytest.raises(ww.WhenwhyError, match=r"download failed.*no route"):
         ww.load("ECG200", split="train")
-    assert [len(ww.load("ECG200", split="train")) for _ in range(2)] == [50, 50]
+    assert [len(ww.load("ECG200", split=split)) for split in ("train", "test")] == [2, 3]
     with pytest.raises(ww.WhenwhyError, match=r"no such file.*Did you mean 'ECG200'"):
         ww.load("ECG2OO0", split="train")
+
+
+def test_a_forecasting_set_is_downloaded_and_unpacked(served):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("us_births_dataset.tsf", "@attribute name string\n@data\nT1:1,2,3\n")
+    served += [b"", packed.getvalue()]
+    assert ww.load("us_births_dataset").X.tolist() == [[[1, 2, 3]]]

@@ -1,12 +1,15 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 import torch.nn.functional as F
 from toys import noise
 
 import whenwhy as ww
+from whenwhy.data.channels import lined_up
+from whenwhy.data.filling import fill_missing
 from whenwhy.data.labels import find_label
-from whenwhy.data.series import resample
+from whenwhy.data.series import channel_moments, resample
 from whenwhy.data.splitting import hold_out
 
 
@@ -67,3 +70,19 @@ def test_resampling_is_linear_interpolation(length):
     x = noise(2, 3, 9)
     expected = F.interpolate(torch.tensor(x), length, mode="linear")
     np.testing.assert_allclose(resample(x, length), expected, atol=1e-5)
+
+
+def test_times_may_be_a_slice_of_a_column():
+    assert ww.Dataset(np.ones(3), times=pd.Series(range(9))[6:]).times[0].tolist() == [6, 7, 8]
+
+
+def test_lining_up_channels_keeps_what_was_filled_and_where_windows_lie():
+    X, spans = [[[1, np.nan], [3, 4]]], [[0, 5, 7]]
+    test = fill_missing(ww.Dataset(X, channels=["b", "a"], spans=spans), 0)
+    test = lined_up(test, ww.Dataset(np.ones((1, 3, 2)), channels=[*"abc"]))
+    assert (test.filled[0][:, 1].tolist(), test.spans.tolist()) == ([False, True, False], spans)
+
+
+def test_a_constant_channel_has_no_deviation():
+    mean, deviation = channel_moments(np.array([[[0.1] * 3, [1, 2, 3]]]))
+    assert deviation[0] == 0 and (mean[1], deviation[1] ** 2) == pytest.approx((2, 2 / 3))

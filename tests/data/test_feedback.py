@@ -36,7 +36,8 @@ def test_another_split_with_the_same_ids_is_left_alone(store):
 
 def test_a_forecasts_value_is_corrected_at_its_own_output(store):
     data = ww.Dataset(noise(2, 1, 5), np.full((2, 3), 0.5))
-    store.save(data[1], Feedback(label=7.5, output=2))
+    store.save(data[1], Feedback(agrees=np.False_, label=7.5, output=np.int64(2)))
+    assert store.about(data[1]).agrees is False
     assert with_feedback(data, store.path).y.tolist() == [[0.5] * 3, [0.5, 0.5, 7.5]]
     assert (data.y == 0.5).all()
 
@@ -69,6 +70,14 @@ def test_a_database_that_is_not_ours_to_change_is_refused(store, change, message
     with pytest.raises(ww.WhenwhyError, match=message):
         FeedbackStore(store.path, create=True)
     assert store.path.read_bytes() == before
+
+
+def test_a_damaged_row_is_refused(store):
+    store.save(planted(2)[0], Feedback())
+    with closing(sqlite3.connect(store.path)) as database, database:
+        database.execute("UPDATE feedback SET marks = '[1]'")
+    with pytest.raises(ww.WhenwhyError, match="Cannot use the feedback file"):
+        store.latest()
 
 
 def test_other_files_are_refused_and_unharmed(tmp_path):

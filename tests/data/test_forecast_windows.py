@@ -82,3 +82,11 @@ def test_a_missing_input_is_named_by_its_channel_and_date(load):
     data = load(RECORDING.assign(price=RECORDING.price.drop(HOURS[99])), known="price", **FORECAST)
     with pytest.raises(ww.WhenwhyError, match="'price, 3 steps ahead' at 2024-01-05 00:00"):
         data.check_finite("X")
+
+
+@pytest.mark.parametrize("days", [[0, 0, 0, 1], [3, 2, 1, 0], np.arange(4) + 2**40])
+def test_times_that_cannot_go_on_are_refused(tmp_path, days):
+    np.savez(path := tmp_path / "toy.npz", X=np.ones(4), times=np.array(days, "M8[D]"))
+    with pytest.raises(ww.WhenwhyError, match="do not rise"):
+        ww.load(path, window=2, horizon=1)
+    assert len(ww.load(path, window=2)) == 2

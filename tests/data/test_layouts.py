@@ -1,10 +1,14 @@
-"""One data set in every layout and container, and the layouts that must not be guessed."""
+"""One data set in every layout, and the layouts that must not be guessed."""
+
+from decimal import Decimal
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import whenwhy as ww
+from whenwhy.data.chunks import open_chunked
 
 X = np.random.default_rng(0).normal(size=(4, 2, 5))
 IDS, LABELS, CHANNELS = ["007", "b", "c", "d"], ["up", "down", "up", "down"], ["force", "angle"]
@@ -26,7 +30,6 @@ FRAMES = {
         **{f"{name}_{t}": X[:, c, t] for t in (4, 0, 1, 2, 3) for c, name in enumerate(CHANNELS)}
     ),
 }
-WRITERS = {".csv": "to_csv", ".parquet": "to_parquet", ".xlsx": "to_excel"}
 
 
 def assert_is_the_data(data):
@@ -34,13 +37,9 @@ def assert_is_the_data(data):
     assert (data.ids.tolist(), data.y.tolist(), list(data.channels)) == (IDS, LABELS, CHANNELS)
 
 
-@pytest.mark.parametrize("suffix", [None, *WRITERS])
 @pytest.mark.parametrize("layout", FRAMES)
-def test_plain_layouts_need_no_option(tmp_path, layout, suffix):
-    source = FRAMES[layout]
-    if suffix:
-        getattr(source, WRITERS[suffix])(source := tmp_path / f"toy{suffix}", index=False)
-    data = ww.load(source)
+def test_plain_layouts_need_no_option(layout):
+    data = ww.load(FRAMES[layout])
     assert_is_the_data(data)
     assert data.notes == ()
 
@@ -50,6 +49,56 @@ def test_indexes_and_cells_that_hold_series(load):
     assert_is_the_data(load(STEPS.set_index(["id", "time"]).rename_axis([None, None])))
     assert_is_the_data(load(STEPS.to_csv()))
     assert_is_the_data(load(CASES.assign(force=list(X[:, 0]), angle=list(X[:, 1]))))
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        STEPS.set_index(["id", "time"]).rename_axis([None, None]),
+        STEPS[CHANNELS].set_index(pd.RangeIndex(5, 205, 10, name="time")),
+        STEPS[CHANNELS].set_index(np.arange(20) / 4),
+        STEPS[CHANNELS].set_index(pd.period_range("2020-01", periods=20, freq="M")),
+        pd.DataFrame(X[:, 0], pd.RangeIndex(1, 5)).add_prefix("t"),
+    ],
+)
+def test_parquet_keeps_the_index_that_pandas_wrote(load, tmp_path, frame):
+    frame.to_parquet(path := tmp_path / "toy.parquet")
+    expected = load(frame)
+    for data in (load(path), open_chunked(path)[:]):
+        np.testing.assert_equal(*([d.X, d.ids, d.times] for d in (data, expected)))
+
+
+def test_columns_of_rare_types(load):
+    ids = [UUID(int=n) for n in np.repeat(range(4), 5).tolist()]
+    data = load(STEPS.assign(id=ids, label=Decimal("1.5"), bin=pd.cut(STEPS.force, 2)))
+    assert (data.ids[1], data.y[0], data.n_channels) == (str(ids[5]), 1.5, 2)
+    assert load(pd.DataFrame({"a": [2**70, 1, 3]})).X[0, 0, 0] == 2**70
+    with pytest.raises(ww.WhenwhyError, match="Flatten"):
+        load(pd.DataFrame({"a": X.tolist()}))
+
+
+@pytest.mark.parametrize("name", ["n", "t", "sales per day", ""])
+def test_a_ramp_is_the_series_if_nothing_else_can_be(load, name):
+    frame = pd.DataFrame({name: np.arange(30.0)})
+    for source in (frame, frame.assign(time=range(30))):
+        assert load(source).X.tolist() == [[[*range(30)]]]
+
+
+@pytest.mark.parametrize("layout", ["steps", "values", "channels", "cases"])
+def test_static_features_become_inputs(load, layout):
+    frame = FRAMES[layout]
+    frame = frame.assign(age=frame.id.map({"b": 61.5, "d": 40}), ward=frame.id.map({"c": "ICU"}))
+    data = load(frame, static=["AGE", "ward"])
+    assert_is_the_data(data)
+    expected = {"age": [np.nan, 61.5, np.nan, 40], "ward": ["", "", "ICU", ""]}
+    np.testing.assert_equal(data.inputs, expected)
+    assert load(frame, static="ward", ignore="age", window=2).inputs["ward"][4] == "ICU"
+
+
+def test_a_static_feature_needs_one_row_and_may_not_change(load):
+    assert load("id,age,a\n1,70,5\n1,,3\n2,,4\n2,9,1\n", static="age").inputs["age"][1] == 9
+    with pytest.raises(ww.WhenwhyError, match=r"row 1 .*'force'.*static="):
+        load(STEPS, static="force")
 
 
 def test_shuffled_rows_are_sorted_in_the_open():
@@ -179,6 +228,8 @@ def test_steps_in_the_header(load):
     assert (lags.X[0].tolist(), lags.task) == ([[3, 2, 1]], "regression")
     dated = load("shop,2024-02-01,2024-01-01,2024-03-01\nA,1,2,3\nB,7,5,6\n")
     assert (dated.X[0].tolist(), dated.ids.tolist()) == ([[2, 1, 3]], ["A", "B"])
+    assert load("id,t0_x,t0_y,t1_x,t1_y\nA,1,2,3,4\n").X.tolist() == [[[1, 3], [2, 4]]]
+    assert load(f"t0,t1,{'9' * 20_000}things\n1,2,x\n", label="none").X.shape == (1, 1, 2)
     spectra = load("sample,400.5,402,404.1,class\nA,1,2,3,0\nB,7,5,6,1\n")
     assert spectra.times[0].tolist() == [400.5, 402, 404.1]
 
@@ -215,7 +266,7 @@ LOG = (
 def test_irregular_times_stay_as_they_are_or_go_on_a_grid(load):
     data = load(LOG)
     assert (data.channels, data.units) == (("HR", "pH"), ("bpm", ""))
-    assert data.times[0].tolist() == [7, 37, 1570]
+    assert (data.times[0].tolist(), data.time_unit) == ([7, 37, 1570], "min")
     np.testing.assert_array_equal(data.X[0], [[70, 80, np.nan], [np.nan, np.nan, 7]])
     even = load(LOG, every="12h")
     assert even.times[0].tolist() == [0, 720, 1440]
@@ -243,3 +294,11 @@ def test_a_workbook_of_several_sheets(load, tmp_path):
     with pytest.raises(ww.WhenwhyError, match=r"Runs, More.*sheet="):
         load(path)
     assert load(path, sheet="more").X.tolist() == [[[1.125, 1.5, 2.125]]]
+
+
+def test_a_sheet_keeps_its_ids_as_written_and_its_gaps(load, tmp_path):
+    path = tmp_path / "toy.xlsx"
+    pd.DataFrame({"id": [1.1, 1.1, 1.2, 1.2], "a": [1, 2, 4, 3]}).to_excel(path, index=False)
+    assert load(path).ids.tolist() == ["1.1", "1.2"]
+    pd.DataFrame({"a": [1, np.nan, 4, 3]}).to_excel(path, index=False)
+    np.testing.assert_equal(load(path).X, [[[1, np.nan, 4, 3]]])

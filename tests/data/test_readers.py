@@ -1,5 +1,9 @@
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from aeon.datasets import save_to_ts_file
+from writers import WRITERS
 
 import whenwhy as ww
 from whenwhy.data import limits
@@ -22,27 +26,33 @@ def test_ts_keeps_labels_as_written_and_values_exact(load):
     assert (data.task, data.name, data.X.shape) == ("classification", "toy", (2, 2, 3))
 
 
-def test_ts_with_timestamps(load):
-    pairs = "(2007-01-01 00:00:00,-1.5),(2007-01-01 00:01:00,2.5e-3),(2007-01-01 00:02:00,7)"
-    data = load(f"@timeStamps True\n@classLabel true a\n@data\n{pairs}:a\n")
-    assert data.X.tolist() == [[[-1.5, 2.5e-3, 7]]]
-    assert data.times[0][1] == np.datetime64("2007-01-01T00:01")
-
-
 def test_ts_channels_with_times_of_their_own(load):
     data = load("@timeStamps True\n@data\n(0,1),(5,2):(3,7)\n")
     np.testing.assert_array_equal(data.X[0], [[1, np.nan, 2], [np.nan, 7, np.nan]])
     assert data.times[0].tolist() == [0, 3, 5]
 
 
-def test_ts_with_unequal_lengths_and_whole_number_targets(load):
-    data = load("@TARGETLABEL true\n@equallength false\n@DATA\n1,2,3:4\n5,6:7\n")
-    assert data.lengths.tolist() == [3, 2]
+@pytest.mark.parametrize(
+    ("y", "task"), [(None, None), (["sit down", "a,b"], "classification"), ([4.5, 7], "regression")]
+)
+def test_ts_as_aeon_writes_it(tmp_path, y, task):
+    X = [np.array([[1, np.nan, 3], [4, 5, 6]]), np.array([[7.0], [8]])]
+    save_to_ts_file(X, y and np.array(y), path=tmp_path, label_type=task)
+    data = ww.load(tmp_path / "data.ts")
+    np.testing.assert_equal([data.X, data.y, data.task], [X, y, task])
+
+
+def test_ts_targets_are_quantities_even_if_whole(load):
+    data = load("@TARGETLABEL true\n@classLabel true 4 7\n@DATA\n1,2,3:4\n5,6:7\n")
     assert (data.task, data.y.tolist()) == ("regression", [4.0, 7.0])
 
 
-def test_ts_without_labels(load):
-    assert load("@targetlabel false\n@data\n1,2,3\n4,5,6\n").y is None
+def test_ts_is_read_in_batches_and_still_names_the_line(load, monkeypatch):
+    monkeypatch.setattr("whenwhy.data.formats.text._BATCH_CHARACTERS", 10)
+    lines = "".join(f"{n},1:2,3:Run\n" for n in range(7))
+    assert load(HEADER + lines).X[:, 0, 0].tolist() == [*range(7)]
+    with pytest.raises(ww.WhenwhyError, match="line 11 has 'x'"):
+        load(HEADER + lines.replace("5,", "x,"))
 
 
 def test_a_ts_file_cut_anywhere_inside_a_line_is_refused(load):
@@ -61,6 +71,9 @@ def test_a_ts_file_cut_anywhere_inside_a_line_is_refused(load):
         (HEADER + "1,two,3:Run\n", "toy.ts", "line 6 has 'two'"),
         (HEADER + "1,2,3:Swim\n", "toy.ts", "'Swim'.*Walking, Run"),
         (HEADER + "1,2,3:Run\n1,2:Run\n", "toy.ts", "line 7 has 2 steps, not 3"),
+        ("@timestamps true\n@data\n(0,1)\n(2024-01-01,1)\n", "toy.ts", "mixes dates"),
+        ("@timestamps true\n@data\n(NaT,1)\n", "toy.ts", "times on line 3"),
+        ("@data\n\f\n", "toy.ts", "no case follows"),
         (TABLE + "1\t2\n", "toy.tsv", "line 3 .* has 2 cell"),
         (TABLE + "1\t2\tx\t3\n", "toy.tsv", "line 3 has 'x'"),
         ("1\ta\tb\tc\n" + TABLE, "toy.tsv", "line 1 has 'a'"),
@@ -120,3 +133,26 @@ def test_an_archive_past_the_limit_is_refused(tmp_path, monkeypatch):
     np.savez_compressed(tmp_path / "large.npz", X=np.zeros((100, 100)))
     with pytest.raises(ww.WhenwhyError, match="limit"):
         ww.load(tmp_path / "large.npz")
+
+
+@pytest.mark.parametrize("suffix", [".npy", ".npz", ".xlsx", ".parquet"])
+def test_a_damaged_binary_file_is_read_or_refused(tmp_path, suffix):
+    rng, refused = np.random.default_rng(0), 0
+    content = WRITERS[suffix](rng)[0]
+    for turn in range(12):
+        damaged = bytearray(content)
+        damaged[rng.integers(128) if suffix == ".npy" else -rng.integers(1, 400)] ^= 255
+        (path := tmp_path / f"{turn}{suffix}").write_bytes(damaged)
+        try:
+            ww.load(path)
+        except ww.WhenwhyError:
+            refused += 1
+    assert refused
+
+
+def test_a_parquet_footer_at_which_arrow_would_abort_is_refused(tmp_path):
+    pq.write_table(pa.table({"a": [1.0, 3.0, 2.0]}), path := tmp_path / "toy.parquet")
+    # The column is declared required, and keeps the counts of an optional one.
+    path.write_bytes(path.read_bytes().replace(b"\x25\x02\x18\x01a", b"\x25\x00\x18\x01a"))
+    with pytest.raises(ww.WhenwhyError, match="not a Parquet file"):
+        ww.load(path)

@@ -43,6 +43,8 @@ def jumps(recordings: list[np.ndarray]) -> list[tuple[int, int]]:
         days = [times.astype("M8[D]") for times in recordings]
         if all(np.is_busday(own).all() for own in days):
             steps, usual = [np.busday_count(own[:-1], own[1:]) for own in days], np.float64(1)
+    if not usual:  # times that stand still
+        return []
     return [
         (recording, int(step))
         for recording, own in enumerate(steps)

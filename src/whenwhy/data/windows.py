@@ -12,6 +12,8 @@ from whenwhy.data.options import ReadOptions, as_names, find_name
 from whenwhy.data.timeline import CALENDAR, calendar, clock, continued, is_dated, jumps, rhythm_of
 from whenwhy.errors import WhenwhyError, listed
 
+_CALENDAR_ENDS = np.array(["0000", "9999"], "M8[Y]")
+
 
 def cut_windows(
     data: Dataset, options: ReadOptions, step_labels: list[np.ndarray] | None = None
@@ -39,6 +41,7 @@ def _to_forecast_from(data: Dataset, options: ReadOptions, window: int) -> Datas
     horizon, stride, notes = options.horizon or 1, options.stride or 1, list(data.notes)
     name = _forecast_channel(data, options.forecast)
     target, known = data.channels.index(name), _known_inputs(data, options, name)
+    _refuse_odd_times(data)
     _refuse_gaps(data)
     data = data.but(rhythm=rhythm_of(window_times(data, int(data.lengths.argmax()))))
     if options.upcoming:
@@ -118,6 +121,17 @@ def _uneven_steps(data: Dataset) -> list[str]:
 
 def _recording(data: Dataset, position: int) -> str:
     return "the series" if len(data) == 1 else f"the series {str(data.ids[position])!r}"
+
+
+def _refuse_odd_times(data: Dataset) -> None:
+    for recording, times in enumerate(data.times or []):
+        first, last = _CALENDAR_ENDS if is_dated(times) else (-np.inf, np.inf)
+        ends = times[[0, -1]].astype("M8[Y]") if is_dated(times) else times[[0, -1]]
+        if not (first < ends[0] and ends[1] < last and np.all(times[1:] > times[:-1])):
+            raise WhenwhyError(
+                f"the times of {_recording(data, recording)} do not rise from step to step, or "
+                "lie outside the years 1 to 9998. Correct them."
+            )
 
 
 def _refuse_gaps(data: Dataset) -> None:

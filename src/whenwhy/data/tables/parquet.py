@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,8 +35,7 @@ class ParquetRows:
             path, buffer_size=_BUFFER_BYTES, pre_buffer=False, read_dictionary=text
         )
         groups = list(map(self._file.metadata.row_group, range(self._file.num_row_groups)))
-        chunks = (group.column(c) for group in groups for c in range(group.num_columns))
-        self.size = sum(max(8 * c.num_values, c.total_uncompressed_size) for c in chunks)
+        self.size = _unpacked_size(groups, self._file.schema)
         self.count = self._file.metadata.num_rows
         self.batch = max(1, _BATCH_BYTES * self.count // max(1, self.size))
         self._group_starts = np.cumsum([0, *(group.num_rows for group in groups)])
@@ -93,6 +93,17 @@ class ParquetRows:
         index = [np.arange(part.start, part.stop, part.step) for part in parts]
         names = [*self._ranges, *map(self._name, rows.column_names)]
         return from_arrow(pa.table([*index, *rows.columns], names), start)
+
+
+def _unpacked_size(groups: list[Any], leaves: Any) -> int:
+    # Only lists are looked up one by one, since Arrow aborts the process at some damaged entries.
+    lists = [c for c in range(len(leaves)) if leaves.column(c).max_repetition_level]
+    size = 0
+    for group in groups:
+        values = group.num_rows * (len(leaves) - len(lists))
+        values += sum(group.column(c).num_values for c in lists)
+        size += max(8 * values, group.total_byte_size)
+    return size
 
 
 def _pandas_index(schema: pa.Schema, count: int) -> tuple[dict[str, str], dict[str, range]]:

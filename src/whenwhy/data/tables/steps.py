@@ -11,6 +11,7 @@ from whenwhy.data.tables.table import Table, text_column
 from whenwhy.data.tables.times import read_times
 
 _NUMBERED = re.compile(r"(.*?)((?:^-)?\d+(?:[.,]\d+)?(?:[eE][-+]\d+)?)(\D{0,4})")
+_LONGEST_NAME = 200  # the pattern takes quadratic time
 _COUNTS_BACK = re.compile(r"(^|[\W_])(lag[\W_]*|t ?- ?)$", re.IGNORECASE)
 
 
@@ -35,7 +36,7 @@ def find_step_columns(names: list[str], dates: str | None) -> StepColumns | None
         return StepColumns({"": [dated[i] for i in np.argsort(times)]}, np.sort(times), True)
     numbered: dict[tuple[str, str], dict[float, str]] = defaultdict(dict)
     for name in names:
-        if match := _NUMBERED.fullmatch(name):
+        if len(name) <= _LONGEST_NAME and (match := _NUMBERED.fullmatch(name)):
             sign = -1 if _COUNTS_BACK.search(match[1]) else 1
             numbered[match[1], match[3]][sign * float(match[2].replace(",", "."))] = name
     steps = max([[], *map(sorted, numbered.values())], key=len)
