@@ -128,6 +128,8 @@ def test_alstm_fcn_splits_its_score_among_its_branches():
     assert_close(total, margins(model, TEST))
     with pytest.raises(ww.WhenwhyError, match="24 steps only"):
         fitted("ALSTMFCN", shuffle=True).predict(TEST.X[..., :20])
+    with pytest.raises(ww.WhenwhyError, match="10,000 steps at most"):
+        models.ALSTMFCN(shuffle=True).fit(noise(2, 1, 10_001), [0, 1])
 
 
 def test_ca_sfcn_looks_only_back_and_starts_without_attention():
@@ -170,8 +172,6 @@ def test_in_tcl_one_step_changes_the_ratio_of_two_others():
     assert not torch.isclose(*(weights[:, 2] / weights[:, 3]), rtol=0.01)
     why = fitted("TCL", epochs=1, encoder="lstm").explain(TEST[1])
     assert f"The key frame is step {why.values.argmax()}." in why.describe()
-    with pytest.raises(ww.WhenwhyError, match="24 steps only"):
-        fitted("TCL").predict(TEST.X[..., :20])
 
 
 def test_in_icu_lstm_a_channel_changes_only_its_own_term():

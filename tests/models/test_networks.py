@@ -1,29 +1,16 @@
+"""What sets each reference network apart. test_contract.py has what all models share."""
+
 import numpy as np
 import pytest
 import torch
-from sklearn.base import clone
-from sklearn.model_selection import cross_val_score
-from toys import BUMP, noise, planted
+from toys import BUMP, assert_close, noise, planted
 
 import whenwhy as ww
-from whenwhy.api.kinds import MODELS
-from whenwhy.models import FCN, LSTMFCN, MLP, FCNRegressor, ResNet
+from whenwhy.models import FCN, MLP, MTEXCNN, ConvTimeNet, FCNRegressor, GroupedFCN
+from whenwhy.models.autoencoder import Autoencoder
 
 QUICK = {"width": 8, "epochs": 60, "learning_rate": 0.01}
-
-
-def test_every_model_can_be_read_back_by_name():
-    assert sorted(MODELS) == sorted(ww.models.__all__)
-
-
-@pytest.mark.parametrize("kind", [FCN, ResNet, LSTMFCN, MLP])
-def test_a_classifier_learns_raw_values_and_saves_without_pickle(kind, tmp_path):
-    train, test = planted(channels=2), planted(channels=2, seed=1)
-    model = clone(kind(**QUICK)).fit(train.X + 1013, train.y)
-    assert model.score(test.X + 1013, test.y) >= 0.95
-    again = ww.read(model.save(tmp_path / "model.ww"))
-    np.testing.assert_array_equal(again.predict_proba(test.X), model.predict_proba(test.X))
-    assert again.get_params() == model.get_params()
+GROUPS = [[[0, 2], 1], [3]]
 
 
 def test_the_regressor_learns_in_the_targets_units():
@@ -53,18 +40,98 @@ def test_unequal_lengths():
     assert FCN(**QUICK).fit(ragged, data.y).score(ragged, data.y) >= 0.95
     with pytest.raises(ww.WhenwhyError, match="one length"):
         MLP().fit(ragged, data.y)
-    with pytest.raises(ww.WhenwhyError, match="48 steps only"):
-        MLP(width=4, epochs=1).fit(data).predict(ragged)
 
 
-def test_cross_validation():
-    data = planted()
-    assert cross_val_score(FCN(**QUICK), data.X, data.y, cv=2).min() >= 0.9
+def test_rare_cases_are_topped_up_and_yet_the_probabilities_keep_to_their_true_share(monkeypatch):
+    batches, loss = [], MLP._loss
+    monkeypatch.setattr(MLP, "_loss", lambda model, x, y: batches.append(y) or loss(model, x, y))
+    X, y = np.ones((64, 1, 4)), np.arange(64) < 4
+    model = MLP(width=2, epochs=25, learning_rate=0.1).fit(X, y)
+    assert min(batch.sum() for batch in batches) == 4
+    assert model.predict_proba(X[:1])[0, 1] == pytest.approx(1 / 16, abs=0.025)
+
+
+def test_an_explainer_refuses_the_same_channels_in_another_order():
+    train = planted(8, channels=2).but(channels=["force", "torque"])
+    swapped = train.but(X=train.X[:, ::-1], channels=["torque", "force"])
+    with pytest.raises(ww.WhenwhyError, match="the model has them in the order force, torque"):
+        ww.explain(FCN(width=4, epochs=1).fit(train), swapped, "saliency")
 
 
 @pytest.mark.parametrize(
-    ("y", "message"), [(None, "no labels"), (["a"] * 4, "Every training case has the label a")]
+    "model",
+    [
+        ConvTimeNet(filters=2, epochs=20, learning_rate=0.01),
+        MTEXCNN(width=4, epochs=40, learning_rate=0.01),
+        GroupedFCN(groups=GROUPS, epochs=20),
+    ],
 )
-def test_training_needs_two_classes(y, message):
-    with pytest.raises(ww.WhenwhyError, match=message):
-        FCN().fit(noise(4, 1, 10), y)
+def test_deeplift_finds_the_channel_that_it_learned(model):
+    test = planted(channels=4, seed=1)
+    assert model.fit(planted(channels=4)).score(test) >= 0.95
+    why = ww.explain(model, test[1], "deeplift", background=planted(channels=4))
+    assert why.by_channel().iloc[0].idxmax() == "channel 3"
+
+
+@pytest.mark.parametrize("model", [ConvTimeNet(filters=2, epochs=1), GroupedFCN(epochs=1)])
+def test_the_cam_identity(model):
+    data = planted(4, channels=2)
+    module = model.fit(data).network()
+    cam = ww.explain(module, data, "cam", target=1, score="logit").values
+    assert_close(
+        cam.mean(axis=(1, 2)) + module.head.bias[1].item(), module(torch.tensor(data.X))[:, 1]
+    )
+
+
+def test_a_pretrained_trunk_serves_other_lengths_and_classes_and_can_stay_frozen(tmp_path):
+    three_classes = ww.Dataset(noise(6, 1, 20), [0, 1, 2] * 2)
+    model = ConvTimeNet(filters=2, epochs=20, learning_rate=0.01, frozen=2)
+    model.pretrain([planted(), three_classes]).fit(planted(length=60, seed=1))
+    trunk = ww.read(model.save(tmp_path / "model.ww")).network().trunk.state_dict()
+    assert all(np.array_equal(trunk[name], weight) for name, weight in model.pretrained.items())
+    test = planted(length=60, seed=2)
+    assert model.score(test.X, test.y) >= 0.95
+    with pytest.raises(ww.WhenwhyError, match="other channels"):
+        model.fit(planted(channels=2))
+
+
+def changed_by_channel(layer, channel, channels):
+    x = torch.tensor(noise(1, channels, 48))
+    other = x.clone()
+    other[:, channel] += 1
+    return (layer(x) != layer(other))[0]
+
+
+def test_mtex_keeps_channels_apart_in_its_first_stage_and_gives_both_maps():
+    data = planted(4, channels=3)
+    model = MTEXCNN(width=4, epochs=1).fit(data)
+    changed = changed_by_channel(model.network().by_channel, 1, 3)
+    assert changed.any(dim=2).any(dim=0).tolist() == [False, True, False]
+    by_channel, by_time = (
+        ww.explain(model, data, "grad_cam", layer=n).values for n in ("by_channel", "by_time")
+    )
+    assert (by_channel.shape, by_time.shape) == ((4, 3, 48), (4, 1, 48))
+    assert by_channel.min() >= 0
+    np.testing.assert_allclose(ww.explain(model, data, "grad_cam").values, by_time, atol=1e-7)
+    with pytest.raises(ww.WhenwhyError, match="at least 13 steps"):
+        MTEXCNN().fit(noise(2, 1, 12), [0, 1])
+    MTEXCNN(width=2, epochs=1).fit(noise(2, 1, 13), [0, 1])
+
+
+def test_a_channel_affects_only_its_own_group():
+    module = GroupedFCN(groups=GROUPS, width=2, epochs=1).fit(planted(4, channels=4)).network()
+    changed = changed_by_channel(module.groups, 3, 4).any(dim=1)
+    assert changed[4:].any() and not changed[:4].any()
+
+
+@pytest.mark.parametrize("groups", [[[0, 1], [1]], [[0, 2]], [[0], [], [1]], ["ab"]])
+def test_groups_must_name_each_channel_once(groups):
+    with pytest.raises(ww.WhenwhyError, match="each of the channels"):
+        GroupedFCN(groups=groups).fit(planted(4, channels=2))
+
+
+def test_the_autoencoder_keeps_a_small_difference_on_a_large_common_shape():
+    X = 1e-2 * planted().X + 5 * np.sin(np.arange(48))
+    model = Autoencoder.trained_on(X, latent=None, epochs=40, seed=0, progress=False)
+    heights = (model.decode(model.encode(X)) - 5 * np.sin(np.arange(48)))[:, 0, BUMP].mean(axis=1)
+    assert heights[::2].max() < 0.01 < 0.02 < heights[1::2].min()

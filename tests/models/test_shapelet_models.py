@@ -8,15 +8,17 @@ import torch
 from toys import BUMP, assert_close, noise, planted
 
 from whenwhy import models
+from whenwhy.models.patterns import bsp_cover
 from whenwhy.models.patterns.adversarial import Contest
 from whenwhy.models.patterns.base import Training
 from whenwhy.models.patterns.bsp_cover import are_similar
 from whenwhy.models.patterns.covering import cover_counts
 from whenwhy.models.patterns.cuttings import best_splits
 from whenwhy.models.patterns.generalised import Paths
+from whenwhy.models.shapelets import Shapelets
 from whenwhy.models.training import seeded
+from whenwhy.shapes.matching import best_matches
 from whenwhy.shapes.paths import nearest_paths
-from whenwhy.shapes.sliding import best_match
 from whenwhy.shapes.strip import Strip
 
 DATA = planted(24)
@@ -42,11 +44,11 @@ def test_replaying_the_trees_path_gives_its_prediction():
     tree = models.ShapeletTree(candidates=30, depth=3).fit(X, y)
     leaves = []
     for x, words in zip(X, tree.explain(X).notes, strict=True):
-        branch, scaled = -1, (x[None] - tree.mean_) / tree.deviation_
+        branch, scaled = -1, Strip.of([(x - tree.mean_) / tree.deviation_])
         while branch in tree.parents_:
             node = tree.parents_.index(branch)
-            square = best_match(scaled, tree.shapelets_[node].values[None], normalise=True)[0][0]
-            is_far = np.sqrt(square) >= tree.thresholds_[node]
+            distance = best_matches(scaled, 0, tree.shapelets_[node].values[None], normalise=True)
+            is_far = distance[0].item() >= tree.thresholds_[node]
             assert f"{'far from' if is_far else 'near'} shapelet {node + 1} from case" in words
             branch = 2 * node + is_far
         assert words.count("shapelet") <= 3
@@ -65,6 +67,23 @@ def test_the_transform_keeps_unlike_shapelets_in_equal_numbers_that_do_not_overl
         assert one.case != other.case or one.stop <= other.start or other.stop <= one.start
     assert distances[[cutting.case for cutting in kept], range(12)].max() < 1e-6
     assert np.triu(np.corrcoef(distances[:, :6].T), 1).max() <= 0.8
+
+
+@pytest.mark.parametrize("sharpness", [None, 2.0])
+def test_a_shapelets_distances_and_gradients_equal_the_formula(sharpness):
+    x, start = torch.tensor(noise(3, 2, 12)), noise(4, 2, 5, seed=1)
+    values = torch.tensor(start, requires_grad=True)
+    windows = torch.stack([x[:, None, :, s : s + 5] for s in range(8)])
+    distances = (windows - values).square().mean(dim=(3, 4))
+    expected = distances.min(dim=0).values
+    if sharpness:
+        weights = torch.exp(-sharpness * distances)
+        expected = (weights * distances).sum(dim=0) / weights.sum(dim=0)
+    bank = Shapelets(start, sharpness)
+    got = bank(x)
+    (got.sum() + expected.sum()).backward()
+    assert_close(got.detach(), expected)
+    assert_close(bank.values.grad, values.grad)
 
 
 def test_learned_shapelets_leave_their_starts_and_meet_series_by_a_soft_minimum():
@@ -86,16 +105,16 @@ def test_elis_covers_each_class_with_staircases_that_no_other_class_comes_within
     for target, words in enumerate(models.ELIS()._discover(STRIP, TARGETS)):
         assert (cover_counts(words, 24) > 0).tolist() == (target == TARGETS).tolist()
         for word in words:
-            size = word.start.shape[1] // len(word.letters)
-            assert_close(word.start[0], np.repeat(low + (word.letters + 0.5) * width, size))
+            size = len(word.values) // len(word.letters)
+            assert_close(word.values, np.repeat(low + (word.letters + 0.5) * width, size))
             means = np.array([np.convolve(x[0], np.ones(size) / size, "valid") for x in DATA.X])
             bins = np.minimum((means - low) // width, 9)
             spelled = np.lib.stride_tricks.sliding_window_view(
-                bins, word.start.shape[1] - size + 1, axis=1
+                bins, len(word.values) - size + 1, axis=1
             )[..., ::size]
             is_near = np.abs(spelled - word.letters).sum(axis=2).min(axis=1) <= 1
             assert is_near[word.covers].all()
-    assert max(word.start.max() for word in words) > 2  # the bump, at its own height
+    assert max(word.values.max() for word in words) > 2  # the bump, at its own height
 
 
 def test_elis_lets_a_word_cover_series_that_are_one_bin_off():
@@ -127,6 +146,14 @@ def test_bspcover_drops_words_like_another_classs_and_covers_again_with_fresh_on
     assert discovered([[0, 0], [4, 4], [0, 1]]) == [["44"], []]
     rows = [[0, 0, 4, 4], [0, 0, 4, 4], [2, 2, 2, 2]]
     assert [len(discovered(rows, rounds=p)[0]) for p in (1, 2)] == [1, 2]
+
+
+def test_bspcover_rates_only_so_many_words_but_each_against_all(monkeypatch):
+    monkeypatch.setattr(bsp_cover, "_MOST_RATED", 2)
+    rows = np.array([[0, 0], [0, 0], [4, 4], [4, 4], [2, 2], [0, 1]])
+    strip = Strip.of(np.array([-2, -0.5, 0, 0.5, 2])[rows][:, None])
+    own, other = models.BSPCover()._discover(strip, np.array([0, 0, 0, 0, 0, 1]))
+    assert [word.letters.tolist() for word in own] == [[4, 4]] and not other
 
 
 @pytest.mark.parametrize("kind", [models.ELIS, models.BSPCover])

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view as windows
+from scipy.stats import zscore
 from toys import assert_close, noise
 
 from whenwhy.shapes.lookup import Lookup
@@ -10,7 +11,6 @@ from whenwhy.shapes.matching import best_matches
 from whenwhy.shapes.paths import nearest_paths
 from whenwhy.shapes.sax import NOWHERE, sax_along, unpack, without_repeats
 from whenwhy.shapes.sfa import equal_depth_cuts, fourier_along, sfa_along
-from whenwhy.shapes.sliding import best_match
 from whenwhy.shapes.soft_match import soft_matches
 from whenwhy.shapes.strip import Strip
 from whenwhy.shapes.substring_tree import SubstringTree
@@ -89,11 +89,11 @@ def test_many_shapes_match_as_each_does_alone(normalise):
     distances, starts = best_matches(strip, 1, shapes, normalise=normalise)
     assert distances[0, 0] < 1e-6 and starts[0, 0] == 500
     for case, shape in np.ndindex(distances.shape):
-        square, start = best_match(
-            held(strip[case], 9)[None, 1:], shapes[[shape]], normalise=normalise
-        )
-        assert distances[case, shape] == pytest.approx(np.sqrt(square[0]), abs=1e-6)
-        assert starts[case, shape] == start[0]
+        rows = np.vstack([shapes[shape], windows(held(strip[case], 9)[1], 9)])
+        rows = zscore(rows, axis=1) if normalise else rows
+        gaps = np.sqrt(np.square(rows[1:] - rows[0]).mean(axis=1))
+        assert distances[case, shape] == pytest.approx(gaps.min(), abs=1e-6)
+        assert starts[case, shape] == gaps.argmin()
 
 
 def test_the_soft_minimum_lies_between_the_mean_and_the_least_and_tends_to_the_least():

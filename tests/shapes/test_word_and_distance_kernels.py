@@ -6,8 +6,7 @@ from scipy.stats import norm
 from toys import noise
 
 import whenwhy as ww
-from whenwhy.shapes.paa import block_means, paa
-from whenwhy.shapes.sax import NOWHERE, find_pattern, sax_words, unpack
+from whenwhy.shapes.sax import NOWHERE, block_means, find_pattern, sax_words, unpack
 from whenwhy.shapes.sliding import best_match
 from whenwhy.shapes.substrings import as_flags, as_sets, common_substrings, sizes
 
@@ -34,14 +33,7 @@ def walks(cases, steps):
     return X
 
 
-@pytest.mark.parametrize("segments", [1, 4, 7, 10, 13])
-def test_paa_shares_border_steps(segments):
-    X = noise(3, 10).astype(float)
-    np.testing.assert_allclose(paa(X, segments), [slow_paa(x, segments) for x in X], atol=1e-12)
-
-
-def test_paa_by_hand():
-    np.testing.assert_allclose(paa(np.array([1.0, 2, 3]), 2), [4 / 3, 8 / 3])
+def test_block_means_drop_what_is_left_over():
     np.testing.assert_allclose(block_means(np.arange(7.0), 3), [1, 4])
     assert block_means(np.ones((2, 2)), 3).shape == (2, 0)
 
@@ -93,22 +85,11 @@ def test_sets_count_their_cases():
     np.testing.assert_array_equal(sizes(as_sets(flags)), flags.sum(axis=1))
 
 
-@pytest.mark.parametrize("normalise", [False, True])
 @pytest.mark.parametrize("length", [3, 7, 30])
-def test_best_match_equals_the_slow_twin(normalise, length):
+def test_best_match_equals_the_slow_twin(length):
     X, shape = 1000 + walks(8, 30).reshape(4, 2, 30), 1000 + noise(2, length, seed=1).astype(float)
-
-    def prepared(window):
-        return np.array([slow_standardised(row) for row in window]) if normalise else window
-
-    slow = [
-        [
-            np.mean((prepared(x[:, s : s + length]) - prepared(shape)) ** 2)
-            for s in range(31 - length)
-        ]
-        for x in X
-    ]
-    distances, starts = best_match(X, shape, normalise=normalise)
+    slow = [[np.mean((x[:, s : s + length] - shape) ** 2) for s in range(31 - length)] for x in X]
+    distances, starts = best_match(X, shape)
     np.testing.assert_allclose(distances, np.min(slow, axis=1), rtol=1e-7)
     np.testing.assert_array_equal(starts, np.argmin(slow, axis=1))
 

@@ -34,7 +34,7 @@ class Focus(Result):
     @classmethod
     def of(cls, accounts: Attribution, note: str = "") -> Self:
         sizes = accounts.by_channel().mean().sort_values(ascending=False)
-        shares = (sizes / sizes.sum()).to_dict() if len(sizes) > 1 else {}
+        shares = (sizes / sizes.sum()).to_dict() if len(sizes) > 1 and sizes.any() else {}
         return cls(accounts.by_class(), shares, note)
 
     @property

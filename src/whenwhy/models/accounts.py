@@ -10,7 +10,6 @@ from whenwhy.context import Context, Decisions
 from whenwhy.data.dataset import as_dataset
 from whenwhy.data.series import stack_if_equal
 from whenwhy.explanations.attribution import Attribution
-from whenwhy.explanations.result import Result
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,10 @@ class Account:
 
 
 class SelfExplaining:
-    """A subclass of `Attribution` as `account_type` can give the account a picture of its own."""
+    """A model adds `_accounts`, and sets `summary_` as it learns.
+
+    A subclass of `Attribution` as `account_type` can give the account a picture of its own.
+    """
 
     account_is_signed: ClassVar[bool] = True
     account_type: ClassVar[type[Attribution]] = Attribution
@@ -38,9 +40,10 @@ class SelfExplaining:
         """`score.weights` says, for each case, which sum of the model's outputs is asked about."""
         raise NotImplementedError
 
-    def summary(self) -> Result:
-        """What the model goes by in general, in words and as a picture."""
-        raise NotImplementedError
+    def summary(self: Any) -> Any:
+        """What the model goes by in general: a result with words, a picture and a table."""
+        self._check_fitted()
+        return self.summary_
 
     def explain(
         self, X: Any, target: Any = None, *, background: Any = None, against: Any = None

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from whenwhy.data.series import Cases, aligned, channel_moments, lengths_of
-from whenwhy.models.training import Lesson, seeded, train
+from whenwhy.models.training import Lesson, load_weights, seeded, train, weights_of
 from whenwhy.storage import Storable
 
 _FILTERS, _HIDDEN, _KERNEL = 16, 64, 5
@@ -87,14 +87,13 @@ class Autoencoder(Storable):
                 label="Training the autoencoder",
                 progress=progress,
             )
-        weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
-        return cls(length, latent, mean, deviation, weights)
+        return cls(length, latent, mean, deviation, weights_of(network))
 
     @cached_property
     def _network(self) -> _Network:
         with seeded(0):
             network = _Network(len(self.mean), self.length, self.latent)
-            network.load_state_dict({k: torch.tensor(v) for k, v in self.weights.items()})
+            load_weights(network, self.weights)
         return network.eval().requires_grad_(False)
 
     def encode(self, X: Cases) -> np.ndarray:

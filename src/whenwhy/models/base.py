@@ -1,16 +1,20 @@
 """The scikit-learn contract that all our models share. Options are dataclass fields."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import r2_score
 
+from whenwhy.blackbox.scores import to_probabilities
 from whenwhy.data.dataset import Dataset, as_dataset
 from whenwhy.data.labels import Task
 from whenwhy.data.seen import remembered
-from whenwhy.errors import WhenwhyError, check_count
+from whenwhy.errors import WhenwhyError, unknown
+from whenwhy.models.options import check_types, ranged
 from whenwhy.storage import Storable
 
 
@@ -33,11 +37,27 @@ class Model(BaseEstimator, Storable):
     takes_any_length: ClassVar[bool] = True
     takes_gaps: ClassVar[bool] = False
 
-    seed: int = 0
+    seed: int = ranged(0, 0)
     progress: bool | None = None
 
+    def __new__(cls, *args: Any, **options: Any) -> Self:
+        cls._check_names(options)
+        return super().__new__(cls)
+
+    def set_params(self, **options: Any) -> Self:
+        self._check_names(options)
+        return super().set_params(**options)
+
+    @classmethod
+    def _check_names(cls, options: Iterable[str]) -> None:
+        known = [spec.name for spec in fields(cls)]
+        for option in options:
+            if option not in known:
+                raise unknown(f"{cls.__name__} option", option, known)
+
     def _check_options(self) -> None:
-        check_count("seed", self.seed, least=0)
+        """A model adds what the types of its options cannot say."""
+        check_types(self)
 
     def _fit(self, data: Dataset) -> None:
         raise NotImplementedError
@@ -45,12 +65,21 @@ class Model(BaseEstimator, Storable):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Train on a `Dataset`, or on series and their targets."""
         data = self._training_data(X, y)
-        self.channels_ = data.channels
-        self._fit(data)
-        self.shape_ = (data.n_channels, int(data.lengths.max()))
-        # So that a report never quotes accuracy on these cases.
-        self.trained_on_ = remembered(data)
+        # A blank twin learns, so nothing of an earlier fit survives, and a failure loses nothing.
+        twin = type(self)(**self.get_params(deep=False))
+        twin._learn_afresh(data)
+        for name in self._learned():
+            delattr(self, name)
+        vars(self).update(vars(twin))
+        if getattr(X, "ndim", None) == 2:  # scikit-learn counts the features of a table alone
+            self.n_features_in_ = X.shape[1]
         return self
+
+    def _learn_afresh(self, data: Dataset) -> None:
+        self._trained_with = self.get_params(deep=False)
+        self.channels_, self.shape_ = data.channels, (data.n_channels, int(data.lengths.max()))
+        self.trained_on_ = remembered(data)  # so that a report never quotes accuracy on these cases
+        self._fit(data)
 
     def _training_data(self, X: Any, y: Any) -> Dataset:
         self._check_options()
@@ -83,22 +112,67 @@ class Model(BaseEstimator, Storable):
         data.check_finite("X", allow_missing=self.takes_gaps)
         return data
 
+    def _learned(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name.endswith("_")}
+
     def to_state(self) -> dict[str, Any]:
         self._check_fitted()
-        learned = {name: value for name, value in vars(self).items() if name.endswith("_")}
-        return {"options": self.get_params(deep=False), "learned": learned}
+        # Options that were set since the fit might not go with what it learned.
+        return {"options": dict(self._trained_with), "learned": self._learned()}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         model = cls(**state["options"])
-        for name, value in state["learned"].items():
-            setattr(model, name, value)
+        vars(model).update(state["learned"], _trained_with=model.get_params(deep=False))
         return model
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
+        tags.input_tags.allow_nan = self.takes_gaps
+        tags.target_tags.multi_output = self.task == "regression"
         return tags
+
+
+class Classifier(ClassifierMixin, Model):
+    """Its `_fit` sets `classes_`."""
+
+    task = "classification"
+
+    classes_: np.ndarray
+
+    def _outputs(self, X: Any) -> np.ndarray:
+        """The logits: one for each class, or of two classes the second one's lead."""
+        raise NotImplementedError
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return to_probabilities(self._outputs(X), "logits")
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The accuracy. A `Dataset` brings its own labels."""
+        return super().score(X, _truth(X, y), sample_weight)
+
+
+class Regressor(RegressorMixin, Model):
+    task = "regression"
+
+    def predict(self, X: Any) -> np.ndarray:
+        raise NotImplementedError
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The mean R² over all outputs. A `Dataset` brings its own targets."""
+        truth, got = (np.reshape(rows, (len(rows), -1)) for rows in (_truth(X, y), self.predict(X)))
+        return r2_score(truth, got, sample_weight=sample_weight)
+
+
+def _truth(X: Any, y: Any) -> np.ndarray:
+    if (y := as_dataset(X).y if y is None else y) is None:
+        raise WhenwhyError("A score needs labels or targets. Pass y, or a Dataset that has them.")
+    return np.asarray(y)
 
 
 def encode_classes(data: Dataset) -> tuple[np.ndarray, np.ndarray]:
@@ -107,4 +181,9 @@ def encode_classes(data: Dataset) -> tuple[np.ndarray, np.ndarray]:
     classes, targets = np.unique(data.y, return_inverse=True)
     if len(classes) < 2:
         raise WhenwhyError(f"Every training case has the label {classes[0]}. Add another class.")
+    if classes.dtype.kind == "f" and (classes % 1).any() and len(classes) > max(2, len(data) / 2):
+        raise WhenwhyError(
+            f"The targets are continuous, with {len(classes):,} different values, and this model "
+            "is a classifier. Give class labels, or use a regressor such as FCNRegressor."
+        )
     return classes, targets

@@ -32,11 +32,14 @@ class AdditiveAttention(nn.Module):
     def forward(
         self, states: Tensor, query: Tensor | None = None, real: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        keys = self.key(states)
+        weights = self.weigh(self.key(states), query, real)
+        return pooled(states, weights), weights
+
+    def weigh(self, keys: Tensor, query: Tensor | None, real: Tensor | None = None) -> Tensor:
+        """The weights from `self.key(states)`, which serve any number of queries."""
         if self.query is not None:
             keys = keys + self.query(query).unsqueeze(-2)
-        weights = softmax_over(self.score(torch.tanh(keys)).squeeze(-1), real)
-        return pooled(states, weights), weights
+        return softmax_over(self.score(torch.tanh(keys)).squeeze(-1), real)
 
 
 class SelfAttention(nn.Module):

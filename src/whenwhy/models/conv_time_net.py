@@ -6,15 +6,14 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from whenwhy.data.dataset import Dataset
 from whenwhy.data.series import channel_moments
-from whenwhy.errors import WhenwhyError, check_count
+from whenwhy.errors import WhenwhyError
 from whenwhy.models.base import encode_classes
-from whenwhy.models.estimator import NetworkClassifier, set_scale
+from whenwhy.models.estimator import NetworkClassifier
 from whenwhy.models.layers import (
     MeanOverTime,
     Residual,
@@ -22,8 +21,10 @@ from whenwhy.models.layers import (
     Standardise,
     convolution_block,
     same_length_convolution,
+    set_scale,
 )
-from whenwhy.models.training import Lesson, seeded
+from whenwhy.models.options import ranged
+from whenwhy.models.training import Lesson, load_weights, seeded, weights_of
 
 WIDTHS = (4, 8, 16, 32, 64)
 BLOCKS = 2
@@ -49,7 +50,7 @@ class ConvTimeNet(NetworkClassifier):
 
     filters: int = 33
     pretrained: dict[str, np.ndarray] | None = None
-    frozen: int = 0
+    frozen: int = ranged(0, 0, BLOCKS)
 
     def pretrain(self, datasets: Sequence[Any]) -> Self:
         """Train one trunk on several labelled `Dataset`s, each through a head of its own.
@@ -69,18 +70,17 @@ class ConvTimeNet(NetworkClassifier):
                 networks.append(nn.Sequential(standardise, trunk, MeanOverTime(), head))
                 lessons.append(Lesson(data.X, targets, partial(_cross_entropy, networks[-1])))
             self._train(networks, lessons)
-        self.pretrained = {name: weight.numpy() for name, weight in trunk.state_dict().items()}
+        self.pretrained = weights_of(trunk)
         return self
 
     def _prepare(self, data: Dataset) -> np.ndarray:
-        check_count("frozen", self.frozen, least=0)
-        if self.frozen and (self.pretrained is None or self.frozen > BLOCKS):
-            raise WhenwhyError(f"frozen= keeps up to {BLOCKS} blocks as .pretrain(...) left them.")
+        if self.frozen and self.pretrained is None:
+            raise WhenwhyError("frozen= keeps blocks as .pretrain(...) left them. Call that first.")
         targets = super()._prepare(data)
         trunk: Any = self.module_.trunk
         if self.pretrained is not None:
             try:
-                trunk.load_state_dict({k: torch.tensor(v) for k, v in self.pretrained.items()})
+                load_weights(trunk, self.pretrained)
             except RuntimeError as error:
                 raise WhenwhyError(
                     "The pre-trained trunk has other channels or filters=. Pre-train it again."
@@ -92,7 +92,6 @@ class ConvTimeNet(NetworkClassifier):
         return {"trunk": self._trunk(channels), "pool": MeanOverTime(), "head": self._head(outputs)}
 
     def _trunk(self, channels: int) -> nn.Sequential:
-        check_count("filters", self.filters)
         features = self.filters * len(WIDTHS)
 
         def layer(inputs: int) -> list[nn.Module]:

@@ -1,27 +1,30 @@
 """The scikit-learn contract for our networks. A model adds its options and `_build`."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from sklearn.base import ClassifierMixin, RegressorMixin
 from torch import Tensor, nn
 
 from whenwhy.blackbox.devices import placed
-from whenwhy.blackbox.scores import to_probabilities
 from whenwhy.data.dataset import Dataset
 from whenwhy.data.series import channel_moments, equal_length_batches
-from whenwhy.errors import WhenwhyError, check_choice, check_count, check_number
-from whenwhy.models.base import Model, encode_classes
+from whenwhy.errors import WhenwhyError
+from whenwhy.models.base import Classifier, Model, Regressor, encode_classes
 from whenwhy.models.hardening import Hardening, outlier_source
-from whenwhy.models.layers import Standardise, Unstandardise, named
-from whenwhy.models.training import Lesson, seeded, train
+from whenwhy.models.layers import Standardise, Unstandardise, named, set_scale
+from whenwhy.models.training import Lesson, load_weights, seeded, topped_up, train, weights_of
 
 _MOST_EPOCHS = 200
-_STEPS_PER_PREDICTION = 16_000
+_STEPS_AT_ONCE, _CELLS_AT_ONCE = 16_000, 2**17
+# Where one class has more than this share of the cases, a short training learns little but to
+# name it. The others are then topped up in each batch.
+_LOPSIDED = 0.75
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -29,7 +32,9 @@ class NetworkEstimator(Model):
     """A torch network that takes raw `(cases, channels, time)` series, and standardises them.
 
     It trains with Adam on a warm-up and cosine schedule. Series of unequal length are batched with
-    their like and stretched to one length, in training only. `.network()` gives the torch module.
+    their like and stretched to one length, in training only. Where one class has over three
+    quarters of the cases, each batch is topped up with the others, and the loss allows for that.
+    `.network()` gives the torch module.
 
     Args:
         epochs: by default 8 to 200, fewer for more data, so that a small set trains in about half a
@@ -54,7 +59,7 @@ class NetworkEstimator(Model):
     epochs: int | None = None
     batch_size: int = 16
     learning_rate: float = 0.003
-    robust: str | None = None
+    robust: Literal["at", "acet", "ratio"] | None = None
     radius: float = 0.05
     inner_steps: int = 10
     outliers: Any = None
@@ -106,12 +111,6 @@ class NetworkEstimator(Model):
 
     def _check_options(self) -> None:
         super()._check_options()
-        check_count("epochs", self.epochs, optional=True)
-        check_count("batch_size", self.batch_size)
-        check_count("inner_steps", self.inner_steps)
-        for option in ("learning_rate", "radius", "outlier_radius", "outlier_weight"):
-            check_number(option, getattr(self, option))
-        check_choice("robust", self.robust, [None, "at", "acet", "ratio"])
         if self.task == "regression" and self.robust in ("acet", "ratio"):
             raise WhenwhyError(
                 f"robust={self.robust!r} trains a classifier's confidence, and a regressor has "
@@ -161,7 +160,8 @@ class NetworkEstimator(Model):
 
     def _in_batches(self, data: Dataset, work: Callable[..., None]) -> None:
         """Call `work(cases, x, *further)` on series of one length, with the module set to run."""
-        further, cells = self.further_inputs(data).values(), data.n_channels * _STEPS_PER_PREDICTION
+        further = self.further_inputs(data).values()
+        cells = min(data.n_channels * _STEPS_AT_ONCE, _CELLS_AT_ONCE)
         with torch.no_grad(), placed(self.network().eval(), self.device) as device:
             for cases, batch in equal_length_batches(data.X, cells):
                 arrays = (batch, *(rows[cases] for rows in further))
@@ -179,47 +179,44 @@ class NetworkEstimator(Model):
 
     def to_state(self) -> dict[str, Any]:
         state = super().to_state()
-        weights = state["learned"].pop("module_").state_dict()
         state["options"]["device"] = None  # the file may be opened on a machine without it
-        return state | {"weights": {name: tensor.numpy() for name, tensor in weights.items()}}
+        return state | {"weights": weights_of(state["learned"].pop("module_"))}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         model = super().from_state(state)
         with seeded(0):
             model._assemble(model.sizes_)
-        model.module_.load_state_dict({k: torch.tensor(v) for k, v in state["weights"].items()})
+        load_weights(model.module_, state["weights"])
         model.module_.eval()
         return model
 
 
-def set_scale(layer: Any, mean: np.ndarray, deviation: np.ndarray) -> None:
-    layer.mean.copy_(torch.tensor(mean))
-    layer.deviation.copy_(torch.tensor(np.where(deviation > 0, deviation, 1)))
-
-
-class NetworkClassifier(ClassifierMixin, NetworkEstimator):
-    task = "classification"
+class NetworkClassifier(NetworkEstimator, Classifier):
     network_output = "logits"
+    # What topping up adds to each class's logit. The loss adds it too, so the network need not.
+    _lifts: Any = 0.0
 
     def _prepare(self, data: Dataset) -> np.ndarray:
         self.classes_, targets = encode_classes(data)
         self._start(data, len(self.classes_))
         return targets
 
+    def _lesson(self, data: Dataset) -> Lesson:
+        lesson = super()._lesson(data)
+        shares = np.bincount(lesson.y) / len(data)
+        if shares.max() <= _LOPSIDED or lesson.harden:
+            return lesson
+        size = min(self.batch_size, len(data))
+        least = math.ceil(size / len(shares) / 2) / size
+        self._lifts = np.log(np.maximum(1, least / shares))
+        return replace(lesson, top_up=partial(topped_up, lesson.y))
+
     def _misfit(self, outputs: Tensor, y: Tensor) -> Tensor:
-        return F.cross_entropy(outputs, y, reduction="none")
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        return to_probabilities(self._outputs(X), "logits")
-
-    def predict(self, X: Any) -> np.ndarray:
-        best = self._outputs(X).argmax(axis=1)
-        return self.classes_[best]
+        return F.cross_entropy(outputs + outputs.new_tensor(self._lifts), y, reduction="none")
 
 
-class NetworkRegressor(RegressorMixin, NetworkEstimator):
-    task = "regression"
+class NetworkRegressor(NetworkEstimator, Regressor):
     network_output = "values"
 
     def _prepare(self, data: Dataset) -> np.ndarray:

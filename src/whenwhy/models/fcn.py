@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from torch import nn
 
-from whenwhy.errors import check_count
 from whenwhy.models.estimator import NetworkClassifier, NetworkEstimator, NetworkRegressor
 from whenwhy.models.layers import MeanOverTime, fcn_trunk
 
@@ -25,7 +24,6 @@ class FCNBase(NetworkEstimator):
     width: int = 128
 
     def _build(self, channels: int, length: int, outputs: int) -> dict[str, nn.Module]:
-        check_count("width", self.width)
         return {
             "trunk": fcn_trunk(channels, self.width),
             "pool": MeanOverTime(),

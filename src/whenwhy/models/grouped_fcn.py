@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
-from whenwhy.errors import WhenwhyError, check_count, check_number
+from whenwhy.errors import WhenwhyError
 from whenwhy.models.estimator import NetworkClassifier
 from whenwhy.models.layers import MeanOverTime, SideBySide
 
@@ -51,8 +50,6 @@ class GroupedFCN(NetworkClassifier):
     learning_rate: float = 0.01
 
     def _build(self, channels: int, length: int, outputs: int) -> dict[str, nn.Module]:
-        check_count("width", self.width)
-        check_number("penalty", self.penalty)
         width, groups = self.width, self._groups(channels)
 
         def group(members: list[list[int]]) -> nn.Module:
@@ -85,7 +82,7 @@ class GroupedFCN(NetworkClassifier):
         *trunk, pool, head = self.module_
         features = nn.Sequential(*trunk)(x)
         size = features.square().sum() / len(x)
-        return F.cross_entropy(head(pool(features)), y) + self.penalty * size
+        return self._misfit(head(pool(features)), y).mean() + self.penalty * size
 
     def _steps_to_train_on(self) -> float:
         return 4e7 / self.sizes_[0]

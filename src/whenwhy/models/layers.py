@@ -1,7 +1,9 @@
 """The blocks that the networks are made from."""
 
 from collections import OrderedDict
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -24,6 +26,12 @@ class Standardise(nn.Module):
 class Unstandardise(Standardise):
     def forward(self, y: Tensor) -> Tensor:
         return y * self.deviation.T + self.mean.T
+
+
+def set_scale(layer: Any, mean: np.ndarray, deviation: np.ndarray) -> None:
+    """Tell a `Standardise` layer its channels' moments."""
+    layer.mean.copy_(torch.tensor(mean))
+    layer.deviation.copy_(torch.tensor(np.where(deviation > 0, deviation, 1)))
 
 
 class MeanOverTime(nn.Module):

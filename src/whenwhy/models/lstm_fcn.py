@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from torch import Tensor, nn
 
-from whenwhy.errors import check_count
 from whenwhy.models.estimator import NetworkClassifier
 from whenwhy.models.fcn import FCNBase
 from whenwhy.models.layers import MeanOverTime, SideBySide, fcn_trunk, named
@@ -43,8 +42,6 @@ class LSTMFCN(NetworkClassifier, FCNBase):
     units: int = 8
 
     def _build(self, channels: int, length: int, outputs: int) -> dict[str, nn.Module]:
-        check_count("width", self.width)
-        check_count("units", self.units)
         convolutional = named(trunk=fcn_trunk(channels, self.width), pool=MeanOverTime())
         return {
             "features": SideBySide(convolutional, ShuffledLSTM(length, self.units)),

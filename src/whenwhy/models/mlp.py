@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from torch import nn
 
-from whenwhy.errors import check_count
 from whenwhy.models.estimator import NetworkClassifier
 
 
@@ -31,7 +30,6 @@ class MLP(NetworkClassifier):
     learning_rate: float = 0.001
 
     def _build(self, channels: int, length: int, outputs: int) -> dict[str, nn.Module]:
-        check_count("width", self.width)
         trunk = nn.Sequential(nn.Flatten())
         for inputs, dropout in ((channels * length, 0.1), (self.width, 0.2), (self.width, 0.2)):
             trunk.extend([nn.Dropout(dropout), nn.Linear(inputs, self.width), nn.ReLU()])

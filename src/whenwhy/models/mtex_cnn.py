@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from torch import Tensor, nn
 
-from whenwhy.errors import WhenwhyError, check_count, check_number
+from whenwhy.errors import WhenwhyError
 from whenwhy.models.estimator import NetworkClassifier
 from whenwhy.models.layers import named
 
@@ -38,8 +38,6 @@ class MTEXCNN(NetworkClassifier):
     learning_rate: float = 0.001
 
     def _build(self, channels: int, length: int, outputs: int) -> dict[str, nn.Module]:
-        check_count("width", self.width)
-        check_number("penalty", self.penalty)
         if length < _SHORTEST:
             raise WhenwhyError(f"MTEXCNN needs at least {_SHORTEST} steps, and got {length}.")
         wide, half = 2 * self.width, math.ceil(length / 2)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from torch import nn
 
-from whenwhy.errors import check_count
 from whenwhy.models.estimator import NetworkClassifier
 from whenwhy.models.layers import MeanOverTime, Residual, convolution_block
 
@@ -28,7 +27,6 @@ class ResNet(NetworkClassifier):
     width: int = 64
 
     def _build(self, channels: int, length: int, outputs: int) -> dict[str, nn.Module]:
-        check_count("width", self.width)
         narrow, wide = self.width, 2 * self.width
         trunk = nn.Sequential(_block(channels, narrow), _block(narrow, wide), _block(wide, wide))
         return {"trunk": trunk, "pool": MeanOverTime(), "head": nn.Linear(wide, outputs)}

@@ -1,4 +1,4 @@
-"""The one training loop."""
+"""The one training loop, and its trained weights as arrays that can be saved."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -102,6 +102,22 @@ def train(
     optimiser.zero_grad()
     module.eval()
     return history
+
+
+def weights_of(module: nn.Module) -> dict[str, np.ndarray]:
+    return {name: tensor.numpy() for name, tensor in module.state_dict().items()}
+
+
+def load_weights(module: nn.Module, weights: dict[str, np.ndarray]) -> None:
+    module.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+
+
+def topped_up(y: np.ndarray, cases: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The batch, with cases drawn until each class has half of an even share or more."""
+    classes = y.max() + 1
+    lacking = math.ceil(len(cases) / classes / 2) - np.bincount(y[cases], minlength=classes)
+    drawn = [rng.choice(np.flatnonzero(y == k), n) for k, n in enumerate(lacking) if n > 0]
+    return np.concatenate([cases, *drawn])
 
 
 def _schedule(done: float) -> float:

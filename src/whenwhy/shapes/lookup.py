@@ -80,12 +80,16 @@ def _paint(
     hits = np.zeros((letters**2, 3), dtype=np.int64)
     for case in range(len(amounts)):
         steps, own = bounds[case + 1] - bounds[case], canvas[bounds[case] :]
-        covered = np.zeros((amounts.shape[1], steps), dtype=np.uint8)
+        # Where each substring's matches begin, the furthest step that one of them reaches.
+        reach = np.zeros((amounts.shape[1], steps), dtype=np.int32)
         for start in range(steps - window + 1):
             for hit in range(_hits(words[bounds[case] + start], trie, hits)):
                 low, high = hits[hit, 1] * window // letters, -(-hits[hit, 2] * window // letters)
-                covered[hits[hit, 0], start + low : start + high] = 1
+                place = hits[hit, 0], start + low
+                reach[place] = max(reach[place], start + high)
         for substring in np.flatnonzero(amounts[case]):
-            share = amounts[case, substring] / covered[substring].sum()
+            covered, furthest = np.zeros(steps), 0
             for step in range(steps):
-                own[step] += share * covered[substring, step]
+                furthest = max(furthest, reach[substring, step])
+                covered[step] = step < furthest
+            own[:steps] += amounts[case, substring] / covered.sum() * covered

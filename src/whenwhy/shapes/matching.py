@@ -3,10 +3,16 @@
 import numba
 import numpy as np
 
-from whenwhy.shapes.sliding import standardised, window_scales
+from whenwhy.shapes.sax import FLAT
 from whenwhy.shapes.strip import Strip
 
 _WINDOWS_AT_ONCE = 256
+
+
+def standardised(shapes: np.ndarray) -> np.ndarray:
+    """Along the last axis. A flat shape is only centred."""
+    deviation = shapes.std(axis=-1, keepdims=True)
+    return (shapes - shapes.mean(axis=-1, keepdims=True)) / np.where(deviation < FLAT, 1, deviation)
 
 
 def best_matches(
@@ -42,7 +48,7 @@ def _match(
             x[step] = own[step]
         means, gains = np.zeros(len(x) - length + 1), np.ones(len(x) - length + 1)
         if normalise:
-            window_scales(x, length, means, gains)
+            _window_scales(x, length, means, gains)
         least = np.full(count, np.inf, dtype=np.float32)
         for first in range(0, len(means), _WINDOWS_AT_ONCE):
             halves = np.zeros(min(_WINDOWS_AT_ONCE, len(means) - first), dtype=np.float32)
@@ -67,3 +73,19 @@ def _match(
             for step in range(length):
                 square += ((window[step] - mean) * gain - shapes[shape, step]) ** 2
             distances[case, shape] = np.sqrt(square / length)
+
+
+@numba.njit(cache=True)
+def _window_scales(x: np.ndarray, length: int, means: np.ndarray, gains: np.ndarray) -> None:
+    """Fill in what to subtract from each window, and multiply it by, to standardise it."""
+    total = squares = 0.0
+    for step in range(len(x)):
+        total += x[step] - x[0]
+        squares += (x[step] - x[0]) ** 2
+        start = step - length + 1
+        if start >= 0:
+            variance = squares / length - (total / length) ** 2
+            means[start] = x[0] + total / length
+            gains[start] = 1 / np.sqrt(variance) if variance >= FLAT**2 else 1.0
+            total -= x[start] - x[0]
+            squares -= (x[start] - x[0]) ** 2

@@ -10,7 +10,6 @@ import numba
 import numpy as np
 
 from whenwhy.errors import WhenwhyError
-from whenwhy.shapes.paa import segment_borders
 
 # Scaling a window flatter than this, in units of the data, would only magnify its noise.
 FLAT = 0.01
@@ -24,6 +23,13 @@ def bits_per_letter(alphabet: int) -> int:
 def gaussian_cuts(alphabet: int) -> np.ndarray:
     """The cuts between letters that are equally likely for standard normal values."""
     return np.array([NormalDist().inv_cdf(i / alphabet) for i in range(1, alphabet)])
+
+
+def block_means(values: np.ndarray, block: int) -> np.ndarray:
+    """The mean of each `block` steps (PAA; Keogh, 2001). Steps left over are dropped."""
+    segments = values.shape[-1] // block
+    blocks = values[..., : segments * block].reshape(*values.shape[:-1], segments, block)
+    return blocks.mean(axis=-1, dtype=np.float64)
 
 
 def sax_words(
@@ -50,7 +56,8 @@ def sax_along(
             "Use at least two different letters, and shorter words."
         )
     cuts, words = gaussian_cuts(alphabet), np.full(len(values), NOWHERE)
-    _spell(values, bounds, window, segment_borders(window, letters), cuts, bits, words)
+    borders = np.arange(letters + 1) * window / letters  # a step on one is shared by its overlap
+    _spell(values, bounds, window, borders, cuts, bits, words)
     return words
 
 

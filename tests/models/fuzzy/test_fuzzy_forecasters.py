@@ -6,8 +6,6 @@ import pandas as pd
 import pytest
 import torch
 from scipy.special import expit, logit
-from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
 from toys import noise
 from typer.testing import CliRunner
 
@@ -16,8 +14,8 @@ from whenwhy.cli.commands import app
 from whenwhy.data.splitting import hold_out
 from whenwhy.models import DeepFCM, NeuroFuzzy
 from whenwhy.models.fuzzy.clock import Clock
-from whenwhy.models.fuzzy.clustering import subtractive_centres
 from whenwhy.models.fuzzy.cognitive_map import drive, influence
+from whenwhy.models.fuzzy.neuro_fuzzy import subtractive_centres
 from whenwhy.models.fuzzy.tuning import WIDEST, RuleNetwork, similarity
 
 HOURS = np.arange(400)
@@ -65,23 +63,12 @@ def test_it_forecasts_and_its_account_adds_up(kind):
 
 
 @both
-def test_it_is_saved_evaluated_and_reported(kind, tmp_path, reported):
-    model, cases = ww.read(fitted(kind).save(tmp_path / "model.ww")), TEST[:3]
-    np.testing.assert_array_equal(model.predict(cases), fitted(kind).predict(cases))
-    why, summary = model.explain(cases, 0), ww.read(model.summary().save(tmp_path / "all.ww"))
-    assert ww.read(why.save(tmp_path / "why.ww")).describe() == why.describe()
-    assert summary.describe() == model.summary().describe() and len(summary.to_frame())
-    scores = ww.evaluate(model, cases, why, background=TRAIN, metrics="perturbation", controls=1)
-    assert np.isfinite(scores.measures[0].mean)
-    assert summary.describe()[:30] in reported(model, cases, TRAIN[:30])
+def test_the_report_shows_its_summary(kind, reported):
+    assert fitted(kind).summary().describe()[:30] in reported(fitted(kind), TEST[:3], TRAIN[:30])
 
 
 @both
-def test_it_is_searched_in_a_pipeline_and_trained_by_the_command(kind, tmp_path):
-    model = kind(epochs=1, **({"forecast": "channel 1"} if kind is DeepFCM else {}))
-    grid = {f"{kind.__name__.lower()}__seed": [1]}
-    search = GridSearchCV(make_pipeline(model), grid, cv=2, error_score="raise", refit=False)
-    assert np.isfinite(search.fit(TRAIN.X, TRAIN.y).best_score_)
+def test_it_is_trained_by_the_command(kind, tmp_path):
     plant()[:80].to_csv(tmp_path / "plant.csv", index=False)
     flags = f"--window 3 --forecast heat --epochs 1 --model {kind.__name__}".split()
     CliRunner().invoke(
@@ -95,7 +82,7 @@ def test_constant_series_give_their_constant(kind):
     data = ww.Dataset(np.full((8, 1, 4), 3.0), np.full((8, 1, 1), 3.0))
     model = kind(epochs=1).fit(data)
     np.testing.assert_allclose(model.predict(data), data.y, atol=0.01)
-    assert model.summary().plot().axes
+    assert model.summary().plot().axes and np.isfinite(model.score(data))
 
 
 @pytest.mark.parametrize(

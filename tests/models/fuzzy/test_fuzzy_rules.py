@@ -195,8 +195,3 @@ def test_static_inputs_pass_through_searches_explainers_files_and_the_report(tmp
 def test_bad_knowledge_is_refused(options, message):
     with pytest.raises(ww.WhenwhyError, match=message):
         FuzzyRules(**options).fit(BUMPS)
-
-
-def test_constant_series_are_refused():
-    with pytest.raises(ww.WhenwhyError, match="same summaries"):
-        FuzzyRules().fit(np.ones((6, 1, 5)), list("ababab"))

@@ -8,13 +8,15 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from whenwhy.data.dataset import Dataset
-from whenwhy.errors import check_choice, check_count
+from whenwhy.errors import WhenwhyError
 from whenwhy.explanations.focus import Focus
 from whenwhy.explanations.wording import number, percent
 from whenwhy.models.attention.base import AccountingNetwork, Findings, Reader
-from whenwhy.models.blocks import AdditiveAttention
+from whenwhy.models.blocks import AdditiveAttention, pooled
 from whenwhy.models.fcn import affordable_steps
 from whenwhy.models.layers import fcn_trunk
+
+_LONGEST_SHUFFLED = 10_000
 
 
 class OverTime(nn.Module):
@@ -40,9 +42,11 @@ class OverChannels(nn.Module):
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         state = memory = x.new_zeros(len(x), self.cell.hidden_size)
+        keys = self.attend.key(x)
         for channel in x.unbind(dim=1):
-            context, weights = self.attend(x, state)
-            state, memory = self.cell(torch.cat([channel, context], dim=1), (state, memory))
+            weights = self.attend.weigh(keys, state)
+            both = torch.cat([channel, pooled(x, weights)], dim=1)
+            state, memory = self.cell(both, (state, memory))
         return state, weights
 
 
@@ -86,7 +90,7 @@ class ALSTMFCN(AccountingNetwork):
         width: the filters of the first and last convolution. The middle one has twice as many.
         units: of the LSTM.
         shuffle: use the published layout. The account is then the class activation map, which adds
-            up to the score, and series must have one length.
+            up to the score, and series must have one length, of 10,000 steps at most.
     """
 
     width: int = 128
@@ -102,8 +106,11 @@ class ALSTMFCN(AccountingNetwork):
         return not self.shuffle
 
     def _reader(self, channels: int, length: int, outputs: int) -> Reader:
-        check_count("units", self.units)
-        check_choice("shuffle", self.shuffle, [False, True])
+        if self.shuffle and length > _LONGEST_SHUFFLED:
+            raise WhenwhyError(
+                f"With shuffle=True, ALSTMFCN has a weight for each pair of steps, and takes "
+                f"{_LONGEST_SHUFFLED:,} steps at most, not {length:,}. Leave shuffle= out."
+            )
         units = self.units
         return TwoBranches(
             fcn_trunk(channels, self.width),
@@ -132,5 +139,6 @@ class ALSTMFCN(AccountingNetwork):
     def _summarise(self, data: Dataset) -> Focus:
         accounts = self.explain(data)
         recurrent = np.abs(accounts.details["recurrent"]).sum()
-        share = recurrent / (recurrent + sum(abs(cam.sum()) for cam in accounts.details["cam"]))
+        total = recurrent + sum(abs(cam.sum()) for cam in accounts.details["cam"])
+        share = recurrent / (total or 1)
         return Focus.of(accounts, f"The branch with attention gives {percent(share)} of the score.")

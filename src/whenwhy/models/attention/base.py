@@ -1,16 +1,16 @@
 """What these classifiers share: a reader that accounts for its logits, and its summary."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from whenwhy.blackbox.scores import Score
 from whenwhy.context import Decisions
 from whenwhy.data.dataset import Dataset
 from whenwhy.data.splitting import sample
-from whenwhy.errors import check_count
 from whenwhy.explanations.focus import Focus
 from whenwhy.explanations.result import Result
 from whenwhy.models.accounts import Account, SelfExplaining
@@ -72,27 +72,17 @@ class AccountingNetwork(SelfExplaining, NetworkClassifier):
     def _summarise(self, data: Dataset) -> Result:
         return Focus.of(self.explain(data))
 
-    def _check_options(self) -> None:
-        super()._check_options()
-        check_count("width", self.width)
-
     def _assemble(self, sizes: tuple[int, int, int]) -> None:
         self.sizes_ = sizes
         self.module_: Any = Scaled(sizes[0], self._reader(*sizes))
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        super().fit(X, y)
-        self.take_stock(self._training_data(X, y))
-        return self
+    def _fit(self, data: Dataset) -> None:
+        super()._fit(data)
+        self.take_stock(data)
 
     def take_stock(self, data: Dataset) -> None:
         """Work out the summary on these cases, so that the model need not keep them."""
         self.summary_ = self._summarise(sample(data, _CASES_SUMMARISED, self.seed))
-
-    def summary(self) -> Result:
-        """What the model went by on its training cases, or on 500 of them."""
-        self._check_fitted()
-        return self.summary_
 
     def _accounts(self, decisions: Decisions, score: Score) -> list[Account]:
         data, accounts = self._accepted(decisions.data), []
@@ -114,3 +104,17 @@ class AccountingNetwork(SelfExplaining, NetworkClassifier):
 
         self._in_batches(data, account)
         return [findings[case] for case in range(len(data))]
+
+
+def last_seen(x: Tensor) -> tuple[Tensor, Tensor]:
+    """At each step the latest value that is not NaN, and its age; before the first, 0 and inf."""
+    steps = torch.arange(x.shape[-1], device=x.device)
+    latest = torch.where(x.isnan(), -1, steps).cummax(dim=-1).values
+    age = torch.where(latest < 0, torch.inf, (steps - latest).to(x.dtype))
+    return x.nan_to_num().gather(-1, latest.clamp(min=0)), age
+
+
+def real_steps(x: Tensor) -> Tensor:
+    """`(cases, steps)`: false for padding, which is whatever follows a case's last value."""
+    steps = torch.arange(x.shape[-1], device=x.device)
+    return steps <= (steps * ~x.isnan().all(dim=1)).amax(dim=1, keepdim=True)

@@ -14,7 +14,7 @@ from whenwhy.explanations.focus import Focus
 from whenwhy.models.attention.base import AccountingNetwork, Findings, Reader
 from whenwhy.models.blocks import SelfAttention
 from whenwhy.models.layers import fcn_trunk
-from whenwhy.models.training import Lesson
+from whenwhy.models.training import Lesson, topped_up
 
 _DENSE_UNITS = 400
 _MOST_WEIGHTS = 10_000_000
@@ -71,14 +71,6 @@ class CrossAttention(Reader):
         gammas = torch.stack([self.over_time.gamma, self.over_channels.gamma])
         values = received / received.sum(dim=(1, 2), keepdim=True)
         return {"values": values, "gammas": gammas.expand(len(x), 2)}
-
-
-def topped_up(y: np.ndarray, cases: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The batch, with cases drawn until each class has half of an even share or more."""
-    classes = y.max() + 1
-    lacking = math.ceil(len(cases) / classes / 2) - np.bincount(y[cases], minlength=classes)
-    drawn = [rng.choice(np.flatnonzero(y == k), n) for k, n in enumerate(lacking) if n > 0]
-    return np.concatenate([cases, *drawn])
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

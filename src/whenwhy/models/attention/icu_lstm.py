@@ -9,12 +9,10 @@ from torch import Tensor, nn
 
 from whenwhy.data.dataset import Dataset
 from whenwhy.data.series import channel_moments, mean_of_present
-from whenwhy.errors import WhenwhyError, check_number, listed
+from whenwhy.errors import WhenwhyError, listed
 from whenwhy.explanations.input_terms import InputWeights, TermsAccount, static_features
-from whenwhy.models.attention.base import AccountingNetwork, Reader
-from whenwhy.models.attention.gaps import last_seen, real_steps
-from whenwhy.models.estimator import set_scale
-from whenwhy.models.layers import Standardise
+from whenwhy.models.attention.base import AccountingNetwork, Reader, last_seen, real_steps
+from whenwhy.models.layers import Standardise, set_scale
 
 
 def _long_lstm(units: int, length: int) -> nn.LSTM:
@@ -101,7 +99,6 @@ class ICULSTM(AccountingNetwork):
             set_scale(self.module_.reader.scale_static, *channel_moments([static.T]))
 
     def _reader(self, channels: int, length: int, outputs: int) -> Reader:
-        check_number("penalty", self.penalty)
         static = sum(int(np.prod(shape)) for shape in self.static_shapes_.values())
         return LearnedRegression(channels, length, static, self.width, outputs)
 

@@ -12,11 +12,11 @@ from torch import Tensor, nn
 
 from whenwhy.context import Context, Decisions
 from whenwhy.data.dataset import Dataset
-from whenwhy.errors import check_count, check_number
 from whenwhy.explanations.attribution import Attribution
 from whenwhy.explanations.prototypes import PrototypeAccount, Prototypes
 from whenwhy.models.attention.base import AccountingNetwork, Reader
 from whenwhy.models.layers import fcn_trunk
+from whenwhy.models.options import ranged
 
 _CODE = 32
 _PROTOTYPES_A_CLASS = 3
@@ -99,12 +99,10 @@ class PrototypeNetwork(AccountingNetwork):
     account_is_signed = True
     account_type = PrototypeAccount
 
-    prototypes: int | None = None
+    prototypes: int | None = ranged(None, 2)
     diversity: float = 1.0
 
     def _reader(self, channels: int, length: int, outputs: int) -> Reader:
-        check_count("prototypes", self.prototypes, least=2, optional=True)
-        check_number("diversity", self.diversity)
         count = self.prototypes or _PROTOTYPES_A_CLASS * outputs
         return NearPrototypes(channels, length, self.width, count, outputs)
 

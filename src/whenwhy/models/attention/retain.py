@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from whenwhy.models.attention.base import AccountingNetwork, Reader
-from whenwhy.models.attention.gaps import real_steps
+from whenwhy.models.attention.base import AccountingNetwork, Reader, real_steps
 from whenwhy.models.blocks import pooled, softmax_over
 
 

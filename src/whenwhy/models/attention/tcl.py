@@ -1,12 +1,12 @@
 """The temporal contextual layer (Vinayavekhin et al., 2018): every weight sees every step."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
 
 from whenwhy.data.dataset import Dataset
-from whenwhy.errors import check_choice
 from whenwhy.explanations.wording import moment
 from whenwhy.models.attention.base import AccountingNetwork, Findings, Reader
 from whenwhy.models.blocks import pooled
@@ -71,10 +71,9 @@ class TCL(AccountingNetwork):
 
     takes_any_length = False
 
-    encoder: str = "convolution"
+    encoder: Literal["convolution", "lstm"] = "convolution"
 
     def _reader(self, channels: int, length: int, outputs: int) -> Reader:
-        check_choice("encoder", self.encoder, ["convolution", "lstm"])
         if self.encoder == "lstm":
             encoder: nn.Module = nn.LSTM(channels, self.width, batch_first=True)
         else:

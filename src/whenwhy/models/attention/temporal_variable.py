@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from whenwhy.errors import check_choice, check_count
 from whenwhy.models.attention.base import AccountingNetwork, Reader
 from whenwhy.models.blocks import AdditiveAttention, pooled
 from whenwhy.models.layers import convolution_block
@@ -73,8 +72,6 @@ class TemporalVariableAttention(AccountingNetwork):
     over_channels: bool = True
 
     def _reader(self, channels: int, length: int, outputs: int) -> Reader:
-        check_count("units", self.units)
-        check_choice("over_channels", self.over_channels, [False, True])
         return TwoAttentions(channels, self.width, self.units, outputs, self.over_channels)
 
     def _steps_to_train_on(self) -> float:

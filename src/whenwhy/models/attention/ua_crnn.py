@@ -12,13 +12,12 @@ from torch import Tensor, nn
 from whenwhy.blackbox.scores import Score
 from whenwhy.context import Decisions
 from whenwhy.data.dataset import Dataset
-from whenwhy.errors import WhenwhyError, check_count
+from whenwhy.errors import WhenwhyError
 from whenwhy.explanations.focus import Focus
 from whenwhy.explanations.gappy_account import GappyAccount
 from whenwhy.explanations.wording import joined, percent
 from whenwhy.models.accounts import Account
-from whenwhy.models.attention.base import AccountingNetwork, Reader
-from whenwhy.models.attention.gaps import last_seen, real_steps
+from whenwhy.models.attention.base import AccountingNetwork, Reader, last_seen, real_steps
 from whenwhy.models.blocks import AdditiveAttention
 
 _SMOOTHING = (3, 5, 9)
@@ -132,7 +131,6 @@ class UACRNN(AccountingNetwork):
     units: int = 64
 
     def _reader(self, channels: int, length: int, outputs: int) -> Reader:
-        check_count("units", self.units)
         return UncertaintyAware(channels, self.width, self.units, outputs)
 
     def _start(self, data: Dataset, outputs: int) -> None:

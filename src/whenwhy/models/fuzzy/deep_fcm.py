@@ -7,23 +7,22 @@ from typing import Any
 
 import numpy as np
 import torch
-from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
 from torch import Tensor, nn
 
 from whenwhy.blackbox.scores import Score
 from whenwhy.context import Decisions
 from whenwhy.data.dataset import Dataset, as_dataset
 from whenwhy.data.series import channel_moments
-from whenwhy.errors import WhenwhyError, check_choice, check_count, check_number
+from whenwhy.errors import WhenwhyError
 from whenwhy.explanations.influence import InfluenceGraph
 from whenwhy.explanations.wording import joined, number
 from whenwhy.models.accounts import Account, SelfExplaining
-from whenwhy.models.base import Model
+from whenwhy.models.base import Regressor
 from whenwhy.models.fuzzy.clock import UNKNOWN, Clock
 from whenwhy.models.fuzzy.cognitive_map import Nodes, Rhythm, drive, influence
 from whenwhy.models.fuzzy.map_reading import read_graph
 from whenwhy.models.fuzzy.transitions import as_windows, forecast_channels, transitions
+from whenwhy.models.options import ranged
 from whenwhy.models.training import Lesson, seeded, train
 from whenwhy.progress import progress_bar
 
@@ -36,7 +35,7 @@ _NODES_DESCRIBED = 3
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class DeepFCM(RegressorMixin, SelfExplaining, Model):
+class DeepFCM(SelfExplaining, Regressor):
     """A fuzzy cognitive map with a node for each channel, and networks for its edges.
 
     It learns how all channels move from one step to the next, and feeds its forecasts back for a
@@ -60,25 +59,16 @@ class DeepFCM(RegressorMixin, SelfExplaining, Model):
         learning_rate: Adam's, at its peak.
     """
 
-    task = "regression"
-
     forecast: str | None = None
-    period: int | None = None
+    period: int | None = ranged(None, 0, _LONGEST_PERIOD)
     width: int = 32
     classical: bool = False
     sparsity: float = 1.0
     epochs: int = 100
-    learning_rate: float = 0.01
+    learning_rate: float = ranged(0.01, 0, 1)
 
     def _check_options(self) -> None:
         super()._check_options()
-        check_count("period", self.period, least=0, optional=True)
-        check_number("period", self.period or 0, 0, _LONGEST_PERIOD)
-        check_count("width", self.width)
-        check_choice("classical", self.classical, [True, False])
-        check_number("sparsity", self.sparsity)
-        check_count("epochs", self.epochs)
-        check_number("learning_rate", self.learning_rate, 0, 1)
         if self.classical and self.period:
             raise WhenwhyError("A classical map has no outside influence. Leave out period=.")
 
@@ -97,14 +87,19 @@ class DeepFCM(RegressorMixin, SelfExplaining, Model):
             phases = self.clock_.phases(times)
         mean, deviation = channel_moments([before.T])
         self.mean_, self.deviation_ = mean[:, 0], np.where(deviation > 0, deviation, 1)[:, 0]
-        z, next_z = self._scores(before), self._scores(after)
+        z, next_z = self._standardised(before), self._standardised(after)
         with seeded(self.seed):
             self._alternate(z, next_z, phases)
-        misses = next_z - drive(self.weights_, z) - self.rhythm_[phases]
+        misses = next_z - self._drive(z) - self.rhythm_[phases]
         self.graph_ = read_graph(self, z, misses)
 
-    def _scores(self, values: np.ndarray) -> np.ndarray:
+    def _standardised(self, values: np.ndarray) -> np.ndarray:
         return (values - self.mean_) / self.deviation_
+
+    def _drive(self, z: np.ndarray) -> np.ndarray:
+        """`f`, a few states at a time, since each has `width` hidden values for every node."""
+        parts = np.array_split(z, math.ceil(z.size * self.width / _CELLS_AT_ONCE))
+        return np.concatenate([drive(self.weights_, part) for part in parts])
 
     def _alternate(self, z: np.ndarray, next_z: np.ndarray, phases: np.ndarray) -> None:
         """Each part in turn learns what the other leaves unexplained."""
@@ -133,7 +128,7 @@ class DeepFCM(RegressorMixin, SelfExplaining, Model):
                 self._turn(nodes, np.stack([z, self.rhythm_[phases]], axis=1), fit_nodes, turn)
                 self.weights_ = nodes.settled()
                 if rhythm:
-                    self._turn(rhythm, drive(self.weights_, z)[:, None], fit_rhythm, turn)
+                    self._turn(rhythm, self._drive(z)[:, None], fit_rhythm, turn)
                     self.rhythm_ = rhythm().detach().numpy()
                 bar.update()
 
@@ -166,29 +161,21 @@ class DeepFCM(RegressorMixin, SelfExplaining, Model):
 
     def _starts(self, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
         phases = self.further_inputs(data).get(PHASE, np.full(len(data), UNKNOWN))
-        return self._scores(np.array([x[:, -1] for x in data.X])), phases
+        return self._standardised(np.array([x[:, -1] for x in data.X])), phases
 
     def _roll(self, z: np.ndarray, phases: np.ndarray) -> np.ndarray:
         """`(states, outputs)`, in the channels' own units. An unknown phase gets no rhythm."""
         horizon = math.prod(self.target_shape_) // len(self.outputs_)
         ahead = np.empty((len(z), len(self.outputs_), horizon))
-        size = max(1, _CELLS_AT_ONCE // (z.shape[1] * self.width))
-        for part in (slice(start, start + size) for start in range(0, len(z), size)):
-            state, is_known = z[part], (phases[part] != UNKNOWN)[:, None]
-            for step in range(horizon):
-                outside = is_known * self.rhythm_[(phases[part] + step) % len(self.rhythm_)]
-                state = drive(self.weights_, state) + outside
-                ahead[part, :, step] = (self.mean_ + self.deviation_ * state)[:, self.outputs_]
+        is_known = (phases != UNKNOWN)[:, None]
+        for step in range(horizon):
+            z = self._drive(z) + is_known * self.rhythm_[(phases + step) % len(self.rhythm_)]
+            ahead[..., step] = (self.mean_ + self.deviation_ * z)[:, self.outputs_]
         return ahead.reshape(len(z), -1)
 
     def predict(self, X: Any) -> np.ndarray:
         """Shaped like the training targets; after whole recordings, `(cases, channels, 1)`."""
         return self._roll(*self._starts(self._accepted(X))).reshape(-1, *self.target_shape_)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The mean R² over all outputs."""
-        y = np.reshape(y, (len(y), -1))
-        return r2_score(y, self.predict(X).reshape(y.shape), sample_weight=sample_weight)
 
     def _accounts(self, decisions: Decisions, score: Score) -> list[Account]:
         """The nodes leave their means one by one, forwards and then backwards."""

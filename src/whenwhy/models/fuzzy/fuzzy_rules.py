@@ -3,20 +3,19 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 
-from whenwhy.blackbox.scores import Score, to_probabilities
+from whenwhy.blackbox.scores import Score
 from whenwhy.context import Decisions
 from whenwhy.data.dataset import Dataset, counted
-from whenwhy.errors import WhenwhyError, check_choice, check_count, check_number, listed
+from whenwhy.errors import WhenwhyError, check_number, listed
 from whenwhy.explanations.fuzzy_summary import FuzzySummary
 from whenwhy.explanations.rule_base import Memberships, RuleBase, conclude, effects
 from whenwhy.explanations.wording import joined, percent
 from whenwhy.models.accounts import Account, SelfExplaining
-from whenwhy.models.base import Model, encode_classes
+from whenwhy.models.base import Classifier, encode_classes
 from whenwhy.models.fuzzy.ahp import Judgements, fuzzy_ahp
 from whenwhy.models.fuzzy.features import Features, origins
 from whenwhy.models.fuzzy.grouping import grouped, make_scales
@@ -28,7 +27,7 @@ _GROUPS_DESCRIBED = 3
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class FuzzyRules(ClassifierMixin, SelfExplaining, Model):
+class FuzzyRules(SelfExplaining, Classifier):
     """A small fuzzy rule base for each group of features, and a second layer that weighs them.
 
     Each channel is summarised by six numbers, so the model cannot tell shapes apart. Static numbers
@@ -63,7 +62,6 @@ class FuzzyRules(ClassifierMixin, SelfExplaining, Model):
         conjunction: how AND is taken: `"product"` or `"minimum"`.
     """
 
-    task = "classification"
     takes_gaps = True
 
     depth: int = 3
@@ -74,12 +72,10 @@ class FuzzyRules(ClassifierMixin, SelfExplaining, Model):
     peaks: Mapping[str, Sequence[float]] | None = None
     similarity: Mapping[tuple[str, str], float] | None = None
     ontology: Mapping[str, str] | None = None
-    conjunction: str = "product"
+    conjunction: Literal["product", "minimum"] = "product"
 
     def _check_options(self) -> None:
         super()._check_options()
-        check_count("depth", self.depth)
-        check_choice("conjunction", self.conjunction, ["product", "minimum"])
         for option in ("groups", "weights", "peaks"):
             if not isinstance(getattr(self, option), Mapping | None):
                 raise WhenwhyError(f"{option}= must be a dict with names as its keys.")
@@ -156,16 +152,12 @@ class FuzzyRules(ClassifierMixin, SelfExplaining, Model):
         values = logits(scores, self.layers_[-1].default, self.sharpness_)
         return np.diff(values) if len(self.classes_) == 2 else values
 
+    def _outputs(self, X: Any) -> np.ndarray:
+        return self._logits(self.scores(X))
+
     def decision_function(self, X: Any) -> np.ndarray:
-        values = self._logits(self.scores(X))
+        values = self._outputs(X)
         return values[:, 0] if values.shape[1] == 1 else values
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        return to_probabilities(self._logits(self.scores(X)), "logits")
-
-    def predict(self, X: Any) -> np.ndarray:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
     def _accounts(self, decisions: Decisions, score: Score) -> list[Account]:
         known = self._memberships(decisions.data)

@@ -7,33 +7,34 @@ from typing import Any
 
 import numpy as np
 import torch.nn.functional as F
-from sklearn.base import RegressorMixin
+from scipy.spatial.distance import cdist
 from torch import Tensor
 
 from whenwhy.blackbox.scores import Score
 from whenwhy.context import Decisions
 from whenwhy.data.dataset import Dataset, counted
-from whenwhy.errors import WhenwhyError, check_choice, check_count, check_number
+from whenwhy.errors import WhenwhyError
 from whenwhy.explanations.fuzzy_summary import FuzzySummary
 from whenwhy.explanations.rule_base import Memberships, RuleBase, Scale, effects, ladder
 from whenwhy.explanations.wording import joined, number, percent
 from whenwhy.models.accounts import Account, SelfExplaining
-from whenwhy.models.base import Model
-from whenwhy.models.fuzzy.clustering import subtractive_centres
+from whenwhy.models.base import Regressor
 from whenwhy.models.fuzzy.lags import chosen_lags, lagged, stated_lags
 from whenwhy.models.fuzzy.tuning import RuleNetwork
+from whenwhy.models.options import ranged
 from whenwhy.models.training import Lesson, seeded, train
 from whenwhy.progress import progress_bar
 
 _MOST_CLUSTERED, _ENOUGH_RULES, _MOST_RULES = 1500, 8, 50
 # One radius would not do: at 0.4, a bell-shaped cloud is a single cluster, and so a constant.
 _RADII = np.geomspace(0.4, 0.05, 14).tolist()
+_SQUASH, _ACCEPT, _REJECT = 1.5, 0.5, 0.15
 _EPOCHS_BETWEEN_MERGES, _BATCHES = 20, 8
 _RULES_DESCRIBED = 2
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class NeuroFuzzy(RegressorMixin, SelfExplaining, Model):
+class NeuroFuzzy(SelfExplaining, Regressor):
     """A forecaster of about ten fuzzy rules over lagged values, which conclude in words.
 
     Subtractive clustering finds the rules, and gradient descent tunes their sets while they stay
@@ -58,23 +59,12 @@ class NeuroFuzzy(RegressorMixin, SelfExplaining, Model):
         learning_rate: Adam's, at its peak.
     """
 
-    task = "regression"
-
     lags: Sequence[int] | Mapping[str, Sequence[int]] | None = None
-    radius: float | None = None
-    merge_above: float = 0.65
+    radius: float | None = ranged(None, 0.01, 10)
+    merge_above: float = ranged(0.65, 0, 1)
     readable: bool = True
     epochs: int = 200
-    learning_rate: float = 0.01
-
-    def _check_options(self) -> None:
-        super()._check_options()
-        if self.radius is not None:
-            check_number("radius", self.radius, 0.01, 10)
-        check_number("merge_above", self.merge_above, 0, 1)
-        check_choice("readable", self.readable, [True, False])
-        check_count("epochs", self.epochs)
-        check_number("learning_rate", self.learning_rate, 0, 1)
+    learning_rate: float = ranged(0.01, 0, 1)
 
     def _fit(self, data: Dataset) -> None:
         assert data.y is not None
@@ -203,6 +193,22 @@ class NeuroFuzzy(RegressorMixin, SelfExplaining, Model):
             importance=[self.says_],
             outputs=self.outputs_,
         )
+
+
+def subtractive_centres(points: np.ndarray, radius: float, most: int) -> list[int]:
+    """The points that become centres, the densest first (Chiu, 1994). It compares all pairs."""
+    squares = cdist(points, points, "sqeuclidean") / radius**2
+    potential = np.exp(-4 * squares).sum(axis=1)
+    first = potential.max()
+    centres: list[int] = []
+    while len(centres) < most and (share := potential.max() / first) >= _REJECT:
+        best = int(potential.argmax())
+        if share > _ACCEPT or np.sqrt(squares[best, centres].min()) + share >= 1:
+            centres.append(best)
+            potential -= potential[best] * np.exp(-4 * squares[best] / _SQUASH**2)
+        else:
+            potential[best] = 0
+    return centres
 
 
 def _scale(name: str, corners: np.ndarray, values: np.ndarray) -> Scale:

@@ -1,7 +1,6 @@
 """AI-PR-CNN (Wang, 2019): shapelets as filters, which a critic pushes to look like real data."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +9,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from whenwhy.errors import WhenwhyError, check_count
-from whenwhy.models.patterns.base import Training, check_sizes
+from whenwhy.models.options import Lengths
+from whenwhy.models.patterns.base import Training
 from whenwhy.models.patterns.trained import Head, TrainedShapelets, lengths_for, random_windows
 from whenwhy.models.shapelets import Shapelets
 from whenwhy.progress import progress_bar
@@ -47,14 +47,12 @@ class AdversarialShapelets(TrainedShapelets):
     responds = True
 
     learning_rate: float = 0.02
-    lengths: Sequence[int] | None = None
+    lengths: Lengths | None = None
     per_class: int = 5
     phases: tuple[int, int, int] = (15, 20, 17)
 
     def _check_options(self) -> None:
         super()._check_options()
-        check_sizes("lengths", self.lengths)
-        check_count("per_class", self.per_class)
         if not isinstance(self.phases, tuple | list) or len(self.phases) != 3:
             raise WhenwhyError("phases= must be three numbers of batches, such as (15, 20, 17).")
         for batches, least in zip(self.phases, (1, 0, 0), strict=True):

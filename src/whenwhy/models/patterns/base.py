@@ -6,19 +6,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.base import ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.metaestimators import available_if
 
-from whenwhy.blackbox.scores import Score, to_probabilities
+from whenwhy.blackbox.scores import Score
 from whenwhy.context import Decisions
 from whenwhy.data.dataset import Dataset
 from whenwhy.data.series import channel_moments
-from whenwhy.errors import WhenwhyError, check_count
 from whenwhy.explanations.patterns import Pattern, Patterns
 from whenwhy.explanations.wording import joined
 from whenwhy.models.accounts import Account, SelfExplaining
-from whenwhy.models.base import Model, encode_classes
+from whenwhy.models.base import Classifier, encode_classes
 from whenwhy.shapes.strip import Strip
 
 # Default shapelets grow no longer, so that time stays linear in the length of the series.
@@ -51,20 +49,26 @@ class Training:
         cases = np.concatenate([own[: max(10, int(share * len(own)))] for own in members])
         return self.strip.take(cases), self.targets[cases]
 
-    def example(self, case: int) -> Dataset:
-        """One case, with no more than a picture needs, since it is saved with the model."""
-        return self.data[case].but(marks=None, inputs=None, notes=())
-
-    def contrast(self, values: np.ndarray, target: int) -> dict[str, Any]:
-        """The mean of `values` in a class and outside it, as `Pattern` takes them."""
+    def pattern(self, target: int, measured: np.ndarray, case: int, **fields: Any) -> Pattern:
+        """An entry of the summary, with each case's `measured` value, shown on one `case`."""
+        assert self.data.y is not None
         is_own = self.targets == target
-        return {"own": float(values[is_own].mean()), "others": float(values[~is_own].mean())}
+        return Pattern(
+            label=self.data.y[is_own].item(0),
+            own=float(measured[is_own].mean()),
+            others=float(measured[~is_own].mean()),
+            # No more than a picture needs, since it is saved with the model.
+            example=self.data[case].but(marks=None, inputs=None, notes=()),
+            **fields,
+        )
 
 
-class PatternClassifier(ClassifierMixin, SelfExplaining, Model):
-    """The class scores are `features @ weights_.T + bias_`. A term is one feature's part."""
+class PatternClassifier(SelfExplaining, Classifier):
+    """The class scores are `features @ weights_.T + bias_`. A term is one feature's part.
 
-    task = "classification"
+    Its summary shows each class's strongest patterns, on training series that have them.
+    """
+
     gives_logits: ClassVar[bool] = True
 
     weights_: np.ndarray
@@ -106,7 +110,7 @@ class PatternClassifier(ClassifierMixin, SelfExplaining, Model):
         for cases in map(slice, firsts, [*firsts[1:], len(data)]):
             yield cases, self._strip(data.X[cases])
 
-    def _scores(self, X: Any) -> np.ndarray:
+    def _outputs(self, X: Any) -> np.ndarray:
         batches = self._batches(self._accepted(X))
         sums = [self._features(strip) @ self.weights_.T for _, strip in batches]
         return np.concatenate(sums) + self.bias_
@@ -114,20 +118,8 @@ class PatternClassifier(ClassifierMixin, SelfExplaining, Model):
     @available_if(lambda self: self.gives_logits)
     def decision_function(self, X: Any) -> np.ndarray:
         """The class scores; with two classes, the second one's lead."""
-        scores = self._scores(X)
+        scores = self._outputs(X)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        return to_probabilities(self._scores(X), "logits")
-
-    def predict(self, X: Any) -> np.ndarray:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
-
-    def summary(self) -> Patterns:
-        """Each class's strongest patterns, on training series that have them."""
-        self._check_fitted()
-        return self.summary_
 
     def _accounts(self, decisions: Decisions, score: Score) -> list[Account]:
         leanings = score.weights * [-1, 1] if score.weights.shape[1] == 1 else score.weights
@@ -161,19 +153,17 @@ class PatternClassifier(ClassifierMixin, SelfExplaining, Model):
             )
         return notes
 
-    def _strongest(self, strengths: np.ndarray) -> Iterator[tuple[int, int, dict[str, Any]]]:
-        """The class, feature and `Pattern` fields of each entry for the summary.
+    def _strongest(self, strengths: np.ndarray) -> Iterator[tuple[int, int, float]]:
+        """The class, feature and weight of each entry for the summary.
 
         `strengths` is `(classes, features)`. A feature speaks for the class it lifts most.
         """
-        leads = strengths.max(axis=0) - (strengths.sum(axis=0) - strengths.max(axis=0)) / (
-            len(strengths) - 1
-        )
-        favoured = strengths.argmax(axis=0)
-        for target, label in enumerate(self.classes_.tolist()):
+        highest, favoured = strengths.max(axis=0), strengths.argmax(axis=0)
+        leads = highest - (strengths.sum(axis=0) - highest) / (len(strengths) - 1)
+        for target in range(len(strengths)):
             own = np.flatnonzero((favoured == target) & (leads > 1e-12))
             for feature in own[np.argsort(-leads[own], kind="stable")[:_SUMMARISED_PER_CLASS]]:
-                yield target, feature, {"label": label, "weight": float(leads[feature])}
+                yield target, feature, float(leads[feature])
 
     def _summary(self, how: str, size: int, measure: str, patterns: list[Pattern]) -> Patterns:
         overview = f"{type(self).__name__} {how}"
@@ -190,20 +180,6 @@ def logistic_head(
     head = LogisticRegression(max_iter=2000, **options).fit(features, targets)
     halves = np.array([-0.5, 0.5] if len(head.coef_) == 1 else [1.0])
     return head.coef_ * halves[:, None], head.intercept_ * halves
-
-
-def check_sizes(name: str, sizes: Any) -> None:
-    """Refuse anything but None or a list of lengths."""
-    if sizes is not None and not (isinstance(sizes, list | tuple) and sizes):
-        raise WhenwhyError(f"{name}= must be a list of lengths, such as [16, 32], not {sizes!r}.")
-    for size in sizes or ():
-        check_count(f"Each of {name}", size, least=2)
-
-
-def spreads(features: np.ndarray) -> np.ndarray:
-    """What to divide each column by. One that hardly varies is left as it is."""
-    deviations = features.std(axis=0)
-    return np.where(deviations > 1e-6, deviations, 1)
 
 
 def nearness(shapelet: int, excess: float) -> str:

@@ -9,24 +9,23 @@ import numpy as np
 import pandas as pd
 
 from whenwhy.data.series import resample
-from whenwhy.errors import check_count
 from whenwhy.models.patterns.base import LONGEST
 from whenwhy.models.patterns.covering import (
     MIXED,
     CoveringShapelets,
     Word,
-    decoded,
     greedy_cover,
     sole_classes,
 )
 from whenwhy.progress import heartbeat
-from whenwhy.shapes.paa import block_means
-from whenwhy.shapes.sax import gaussian_cuts
+from whenwhy.shapes.sax import block_means, gaussian_cuts
 from whenwhy.shapes.strip import Strip
-from whenwhy.shapes.substrings import as_flags, holders_of
+from whenwhy.shapes.substrings import as_flags, holders_of, sizes
 
 _ALPHABET, _BLOCK = 5, 4
 _MULTIPLES = range(1, 5)
+# Of one channel and size, only so many words are set against all, so that time stays linear.
+_MOST_RATED = 10_000
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -47,10 +46,6 @@ class BSPCover(CoveringShapelets):
     """
 
     rounds: int = 1
-
-    def _check_options(self) -> None:
-        super()._check_options()
-        check_count("rounds", self.rounds)
 
     def _discover(self, strip: Strip, targets: np.ndarray) -> list[list[Word]]:
         steps = min(int(np.median(strip.lengths)), LONGEST)
@@ -93,26 +88,27 @@ def _survivors(
     holders = holders_of(numbers, cases, len(distinct), len(strip))
     classes = sole_classes(holders, targets)
     pure = np.flatnonzero(classes != MIXED)
-    allies, foes = _look_alikes(rows[firsts[pure]], classes[pure], unit)
+    pure = pure[np.argsort(-sizes(holders[pure]), kind="stable")]
+    allies, foes = _look_alikes(rows[firsts[pure]], classes[pure], unit, _MOST_RATED)
     levels = gaussian_cuts(2 * _ALPHABET)[::2]  # the median of each letter
-    for word, count in zip(pure[foes == 0], allies[foes == 0], strict=True):
+    for word, count in zip(pure[:_MOST_RATED][foes == 0], allies[foes == 0], strict=True):
         row, case = rows[firsts[word]], cases[firsts[word]]
         step = strip.bounds[case] + block * (starts[firsts[word]] - short.bounds[case])
-        start = decoded(strip, step, channel, resample(levels[row], letters * block))
-        yield Word(channel, row, as_flags(holders[word], len(strip)), start), count
+        values = resample(levels[row], letters * block)
+        yield Word(channel, row, as_flags(holders[word], len(strip)), values, step), count
 
 
 @numba.njit(cache=True)
-def _look_alikes(rows: np.ndarray, classes: np.ndarray, unit: int) -> np.ndarray:
-    """How many similar words each has in its own class, and in the others."""
+def _look_alikes(rows: np.ndarray, classes: np.ndarray, unit: int, most: int) -> np.ndarray:
+    """How many similar words each of the first `most` has in its own class, and in the others."""
     counts = np.zeros((2, len(rows)), dtype=np.int64)
     for one in range(len(rows)):
-        for other in range(one):
+        for other in range(min(one, most)):
             if are_similar(rows[one], rows[other], unit):
                 is_foe = int(classes[one] != classes[other])
                 counts[is_foe, one] += 1
                 counts[is_foe, other] += 1
-    return counts
+    return counts[:, :most]
 
 
 @numba.njit(cache=True, inline="always")

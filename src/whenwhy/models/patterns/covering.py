@@ -7,7 +7,6 @@ import numpy as np
 import torch.nn.functional as F
 from torch import Tensor
 
-from whenwhy.errors import check_count
 from whenwhy.explanations.wording import class_name, joined, percent
 from whenwhy.models.patterns.base import Training
 from whenwhy.models.patterns.trained import Head, SoftShapelets, lengths_for, typical_windows
@@ -24,14 +23,22 @@ _MOST_STEPS_SEARCHED = 40_000
 class Word:
     """A coarse shape, as one letter for each of equal segments, and the cases that it covers.
 
-    `start` is the `(channels, length)` shapelet that it stands for: its own channel is decoded from
-    the letters, and the others are those of a place where it occurs.
+    Attributes:
+        values: its channel's steps, decoded from the letters.
+        step: of the strip, where it occurs.
     """
 
     channel: int
     letters: np.ndarray
     covers: np.ndarray
-    start: np.ndarray
+    values: np.ndarray
+    step: int
+
+    def shapelet(self, strip: Strip) -> np.ndarray:
+        """`(channels, length)`. The other channels are as they were where the word occurs."""
+        shapelet = strip.values[:, self.step : self.step + len(self.values)].copy()
+        shapelet[self.channel] = self.values
+        return shapelet
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -50,10 +57,6 @@ class CoveringShapelets(SoftShapelets):
 
     most_per_class: int = 20
 
-    def _check_options(self) -> None:
-        super()._check_options()
-        check_count("most_per_class", self.most_per_class)
-
     def _discover(self, strip: Strip, targets: np.ndarray) -> list[list[Word]]:
         """The words of each class."""
         raise NotImplementedError
@@ -62,7 +65,10 @@ class CoveringShapelets(SoftShapelets):
         strip, targets = training.sample(_MOST_STEPS_SEARCHED / training.strip.bounds[-1], rng)
         starts, owners, self.coverage_ = [], [], []
         for target, words in enumerate(self._discover(strip, targets)):
-            own, members = [word.start for word in words], np.flatnonzero(targets == target)
+            own, members = (
+                [word.shapelet(strip) for word in words],
+                np.flatnonzero(targets == target),
+            )
             self.coverage_.append(float(np.mean(cover_counts(words, len(strip))[members] > 0)))
             if not own:
                 (length,) = lengths_for(training, [_FALLBACK_SHARE])
@@ -92,13 +98,6 @@ def sole_classes(sets: np.ndarray, targets: np.ndarray) -> np.ndarray:
     members = as_sets(targets == np.arange(targets.max() + 1)[:, None])
     has = np.array([(sets & own).any(axis=1) for own in members])
     return np.where(has.sum(axis=0) == 1, has.argmax(axis=0), MIXED)
-
-
-def decoded(strip: Strip, step: int, channel: int, values: np.ndarray) -> np.ndarray:
-    """The strip from `step` on, with `values` in place of one channel."""
-    start = strip.values[:, step : step + len(values)].copy()
-    start[channel] = values
-    return start
 
 
 def cover_counts(words: list[Word], cases: int) -> np.ndarray:

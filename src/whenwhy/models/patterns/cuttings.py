@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.special import xlogy
 
-from whenwhy.data.dataset import Dataset
-from whenwhy.errors import check_choice, check_count
-from whenwhy.explanations.patterns import Pattern
-from whenwhy.models.patterns.base import LONGEST, PatternClassifier, Training, check_sizes
+from whenwhy.models.options import Lengths
+from whenwhy.models.patterns.base import LONGEST, PatternClassifier, Training
 from whenwhy.progress import heartbeat
 from whenwhy.shapes.matching import best_matches
 from whenwhy.shapes.strip import Strip, paint
@@ -34,6 +32,11 @@ class Cutting(Storable):
     def stop(self) -> int:
         return self.start + len(self.values)
 
+    @property
+    def place(self) -> dict[str, int]:
+        """As `Training.pattern` takes it."""
+        return {"case": self.case, "channel": self.channel, "start": self.start, "stop": self.stop}
+
     def overlaps(self, other: "Cutting") -> bool:
         is_same_curve = (self.case, self.channel) == (other.case, other.channel)
         return is_same_curve and self.start < other.stop and other.start < self.stop
@@ -51,14 +54,8 @@ class CuttingClassifier(PatternClassifier):
     """
 
     candidates: int = 1000
-    lengths: Sequence[int] | None = None
+    lengths: Lengths | None = None
     normalise: bool = True
-
-    def _check_options(self) -> None:
-        super()._check_options()
-        check_count("candidates", self.candidates)
-        check_sizes("lengths", self.lengths)
-        check_choice("normalise", self.normalise, [True, False])
 
     def _sample(self, training: Training, cases: np.ndarray, rng: Any) -> list[Cutting]:
         """Random stretches of `cases`, as many from each class."""
@@ -109,11 +106,6 @@ class CuttingClassifier(PatternClassifier):
             stops = np.minimum(firsts + len(cutting.values), strip.bounds[1:])
             paint(maps[cutting.channel], firsts, stops, own.copy())
         return maps
-
-
-def as_pattern(cutting: Cutting, source: Dataset, **fields: Any) -> Pattern:
-    fields |= {"channel": cutting.channel, "start": cutting.start, "stop": cutting.stop}
-    return Pattern(example=source, **fields)
 
 
 def best_splits(distances: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -9,13 +9,7 @@ import numpy as np
 import pandas as pd
 
 from whenwhy.models.patterns.base import LONGEST
-from whenwhy.models.patterns.covering import (
-    CoveringShapelets,
-    Word,
-    decoded,
-    greedy_cover,
-    sole_classes,
-)
+from whenwhy.models.patterns.covering import CoveringShapelets, Word, greedy_cover, sole_classes
 from whenwhy.progress import heartbeat
 from whenwhy.shapes.matching import best_matches
 from whenwhy.shapes.strip import Strip
@@ -51,7 +45,7 @@ class ELIS(CoveringShapelets):
             if length % segments == 0
             for word in _pure_words(strip, targets, channel, length, segments)
         ]
-        words.sort(key=lambda word: (-word.covers.sum(), len(word.letters), word.start.shape[1]))
+        words.sort(key=lambda word: (-word.covers.sum(), len(word.letters), len(word.values)))
         classes = (targets == target for target in range(targets.max() + 1))
         return [self._cover(strip, words, is_own, widths) for is_own in classes]
 
@@ -63,7 +57,7 @@ class ELIS(CoveringShapelets):
         def wrongly_covered(depth: int) -> int:
             hits = np.zeros(len(strip))
             for word in covers[depth]:
-                shape = word.start[[word.channel]]
+                shape = word.values[None]
                 distances = best_matches(strip, word.channel, shape, normalise=False)[0][:, 0]
                 hits += distances <= widths[word.channel]
             return np.sum(~is_own & (hits >= min(depth, len(covers[depth]))))
@@ -102,12 +96,11 @@ def _pure_words(
     for target in range(targets.max() + 1):
         for word in ranking[classes == target][:_SHORTLIST]:
             own = cells[firsts[word]]
-            start = decoded(strip, own[0], channel, np.repeat(centres[own], size))
-            yield Word(channel, bins[own], as_flags(covers[word], len(strip)), start)
+            staircase, covered = np.repeat(centres[own], size), as_flags(covers[word], len(strip))
+            yield Word(channel, bins[own], covered, staircase, own[0])
 
 
 def _are_near_duplicates(widths: np.ndarray, one: Word, other: Word) -> bool:
-    if one.channel != other.channel or one.start.shape != other.start.shape:
+    if one.channel != other.channel or len(one.values) != len(other.values):
         return False
-    differences = (one.start - other.start)[one.channel]
-    return np.sqrt(np.square(differences).mean()) < widths[one.channel] / 2
+    return np.sqrt(np.square(one.values - other.values).mean()) < widths[one.channel] / 2

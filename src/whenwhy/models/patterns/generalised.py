@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 
 from whenwhy.data.series import resample
-from whenwhy.errors import check_count, check_number
 from whenwhy.explanations.wording import joined, number
 from whenwhy.models.patterns.base import LONGEST, Training
 from whenwhy.models.patterns.trained import Head, TrainedShapelets, typical_windows
@@ -46,11 +45,6 @@ class GeneralisedShapelets(TrainedShapelets):
 
     per_class: int | None = None
     pull: float = 0.003
-
-    def _check_options(self) -> None:
-        super()._check_options()
-        check_count("per_class", self.per_class, optional=True)
-        check_number("pull", self.pull)
 
     def _strip(self, X: Any) -> Strip:
         """Gaps are bridged by straight lines. A channel that is never seen lies at its mean."""

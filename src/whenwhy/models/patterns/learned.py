@@ -1,13 +1,12 @@
 """Learned shapelets (Grabocka, 2014): k-means centres, trained through a soft minimum."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from whenwhy.errors import check_count
-from whenwhy.models.patterns.base import Training, check_sizes
+from whenwhy.models.options import Lengths
+from whenwhy.models.patterns.base import Training
 from whenwhy.models.patterns.trained import Head, SoftShapelets, lengths_for, typical_windows
 from whenwhy.models.shapelets import Shapelets
 
@@ -31,13 +30,8 @@ class LearnedShapelets(SoftShapelets):
     """
 
     learning_rate: float = 0.1
-    lengths: Sequence[int] | None = None
+    lengths: Lengths | None = None
     per_length: int | None = None
-
-    def _check_options(self) -> None:
-        super()._check_options()
-        check_sizes("lengths", self.lengths)
-        check_count("per_length", self.per_length, optional=True)
 
     def _train(self, training: Training, rng: np.random.Generator) -> Head:
         starts: list[np.ndarray] = []
@@ -47,10 +41,7 @@ class LearnedShapelets(SoftShapelets):
                 3 * math.log10(1 + windows * (training.classes - 1))
             )
             starts += list(typical_windows(training.strip, length, count, rng))
-        bank, head = (
-            Shapelets(starts, self.sharpness),
-            Head(training.classes, len(starts)),
-        )
+        bank, head = Shapelets(starts, self.sharpness), Head(training.classes, len(starts))
         self._descend(bank, head, training)
         self._keep(bank)
         return head

@@ -2,19 +2,20 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Literal
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from whenwhy.data.dataset import counted
 from whenwhy.data.series import runs
-from whenwhy.errors import WhenwhyError, check_choice, check_count, check_number
+from whenwhy.errors import WhenwhyError
 from whenwhy.explanations.patterns import Pattern, Patterns
-from whenwhy.models.patterns.base import PatternClassifier, Training, check_sizes, logistic_head
+from whenwhy.models.options import Lengths
+from whenwhy.models.patterns.base import PatternClassifier, Training, logistic_head
 from whenwhy.models.patterns.seql import seql_rounds
 from whenwhy.models.patterns.spelling import Spelling
 from whenwhy.progress import heartbeat, progress_bar
@@ -32,7 +33,9 @@ Substring = tuple[int, ...]
 class MrSEQL(PatternClassifier):
     """A linear model on which substrings a series' SAX and SFA words contain.
 
-    Branch and bound picks them from all substrings, at many window lengths.
+    Branch and bound picks them from all substrings, at many window lengths. The map shows where
+    their letters lie. A letter also depends on the rest of its window, and SFA terms have no
+    place, so replacing other steps can weaken the score as much: `occlusion` finds those too.
 
     Paper: Le Nguyen, 2019, with the SEQL of Ifrim, 2011. The paper itself could not be consulted;
     ours follows the authors' `mlgig/mrseql` code.
@@ -55,23 +58,13 @@ class MrSEQL(PatternClassifier):
         tolerance: the relative change in its scores at which SEQL stops.
     """
 
-    words: str = "both"
-    windows: Sequence[int] | None = None
-    mode: str = "features"
+    words: Literal["both", "sax", "sfa"] = "both"
+    windows: Lengths | None = None
+    mode: Literal["features", "ensemble"] = "features"
     sample: int = 1000
     rounds: int = 100
     penalty: float = 1.0
     tolerance: float = 0.005
-
-    def _check_options(self) -> None:
-        super()._check_options()
-        check_choice("words", self.words, ["both", "sax", "sfa"])
-        check_choice("mode", self.mode, ["features", "ensemble"])
-        check_sizes("windows", self.windows)
-        check_count("sample", self.sample)
-        check_count("rounds", self.rounds)
-        check_number("penalty", self.penalty)
-        check_number("tolerance", self.tolerance)
 
     def _learn(self, training: Training) -> Patterns:
         self.spellings_, self.substrings_ = [], []
@@ -97,8 +90,8 @@ class MrSEQL(PatternClassifier):
             "Letters run from a (low) to d (high)."
         )
         patterns = [
-            self._pattern(training, features[:, feature], target, feature, fields)
-            for target, feature, fields in self._strongest(self.weights_)
+            self._pattern(training, features[:, feature], target, feature, weight)
+            for target, feature, weight in self._strongest(self.weights_)
         ]
         return self._summary(how, len(weights), "share", patterns)
 
@@ -170,7 +163,7 @@ class MrSEQL(PatternClassifier):
         return spelling.name(substring, self.channels_)
 
     def _pattern(
-        self, training: Training, has: np.ndarray, target: int, feature: int, fields: dict[str, Any]
+        self, training: Training, has: np.ndarray, target: int, feature: int, weight: float
     ) -> Pattern:
         spelling, substring = self._substring(feature)
         case = int(np.argmax(has * (1 + (training.targets == target))))
@@ -182,14 +175,9 @@ class MrSEQL(PatternClassifier):
             lookup = Lookup([substring], spelling.letters, spelling.alphabet)
             start = int(lookup.contained(words, np.arange(len(words) + 1)).argmax())
             stop = start + spelling.window
-        return Pattern(
-            name=self._finding(feature, 1),
-            example=training.example(case),
-            channel=spelling.channel,
-            start=start,
-            stop=stop,
-            **fields | training.contrast(has, target),
-        )
+        place = {"channel": spelling.channel, "start": start, "stop": stop}
+        name = self._finding(feature, 1)
+        return training.pattern(target, has, case, name=name, weight=weight, **place)
 
 
 def _painted(

@@ -1,7 +1,7 @@
 """SAX-VSM (Senin, 2013): the class whose weighted bag of words is most like a series' own."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,8 @@ from scipy.optimize import direct, minimize_scalar
 from scipy.sparse import csr_array
 from scipy.special import log_softmax
 
-from whenwhy.errors import WhenwhyError, check_choice, check_count
-from whenwhy.explanations.patterns import Pattern, Patterns
+from whenwhy.errors import WhenwhyError, check_count
+from whenwhy.explanations.patterns import Patterns
 from whenwhy.models.patterns.bags import Bags
 from whenwhy.models.patterns.base import PatternClassifier, Training
 from whenwhy.models.patterns.spelling import SLACK, Spelling
@@ -56,11 +56,10 @@ class SAXVSM(PatternClassifier):
     window: Size = (10, 100)
     letters: Size = (3, 10)
     alphabet: Size = (3, 5)
-    reduction: str | None = None
+    reduction: Literal["exact", "mindist", "none"] | None = None
 
     def _check_options(self) -> None:
         super()._check_options()
-        check_choice("reduction", self.reduction, [None, *SLACK])
         for name in _SIZES:
             least, most = _ends(getattr(self, name))
             check_count(name, least, least=2)
@@ -82,18 +81,20 @@ class SAXVSM(PatternClassifier):
         self.weights_ = self.sharpness_ * weights / np.where(sizes > 0, sizes, 1)
         self.bias_ = _tie_breaks(targets)
         patterns = []
-        for target, feature, fields in self._strongest(self.weights_):
+        for target, feature, weight in self._strongest(self.weights_):
             found = np.flatnonzero(bags.words == telling[feature])
             first = found[np.argmax(targets[cases[found]] == target)]
             start = int(steps[first] - training.strip.bounds[cases[first]])
             has = np.bincount(cases[found], minlength=len(targets)) > 0
-            pattern = Pattern(
+            pattern = training.pattern(
+                target,
+                has,
+                cases[first],
                 name=self._finding(feature, 1),
-                example=training.example(cases[first]),
+                weight=weight,
                 channel=int(codes[first] % len(self.channels_)),
                 start=start,
                 stop=start + self.setting_[0],
-                **fields | training.contrast(has, target),
             )
             patterns.append(pattern)
         how = (
@@ -104,12 +105,15 @@ class SAXVSM(PatternClassifier):
 
     def _search(self, training: Training) -> Setting:
         lows, highs = self._ranges(training)
-        reductions = [self.reduction] if self.reduction else list(SLACK)
+        reductions: list[str] = [self.reduction] if self.reduction else list(SLACK)
         share = _MOST_VALUES_SEARCHED / training.strip.values.size
         strip, targets = training.sample(share, np.random.default_rng(self.seed))
         self.trials_: dict[Setting, float] = {}
+        free = lows < highs
 
-        def error(point: np.ndarray, reduction: str) -> float:
+        def error(free_sizes: Any, reduction: str) -> float:
+            point = lows.astype(float)
+            point[free] = free_sizes
             window, letters, alphabet = np.clip(np.rint(point), lows, highs).astype(int).tolist()
             setting = (window, min(letters, window), alphabet, reduction)
             if setting not in self.trials_:
@@ -119,21 +123,14 @@ class SAXVSM(PatternClassifier):
                 heartbeat()
             return self.trials_[setting]
 
-        free = lows < highs
-
-        def error_at(free_part: np.ndarray, reduction: str) -> float:
-            point = lows.astype(float)
-            point[free] = free_part
-            return error(point, reduction)
-
         box = list(zip(lows[free] - 0.5, highs[free] + 0.5, strict=True))
         with progress_bar(len(reductions), "Tuning SAXVSM", "search", self.progress) as bar:
             for reduction in reductions:
                 if box:
                     limits = {"maxfun": _POINTS_PER_REDUCTION, "locally_biased": False}
-                    direct(error_at, box, args=(reduction,), **limits)
+                    direct(error, box, args=(reduction,), **limits)
                 else:
-                    error(lows, reduction)
+                    error([], reduction)
                 bar.update()
         return min(self.trials_, key=lambda setting: (self.trials_[setting], setting))
 

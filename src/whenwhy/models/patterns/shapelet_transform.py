@@ -5,21 +5,22 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
+from sklearn.base import TransformerMixin
 
 from whenwhy.data.dataset import counted
-from whenwhy.errors import check_count, check_number
 from whenwhy.explanations.patterns import Patterns
-from whenwhy.models.patterns.base import Training, logistic_head, nearness, spreads
-from whenwhy.models.patterns.cuttings import Cutting, CuttingClassifier, as_pattern
+from whenwhy.models.options import ranged
+from whenwhy.models.patterns.base import Training, logistic_head, nearness
+from whenwhy.models.patterns.cuttings import Cutting, CuttingClassifier
 from whenwhy.progress import progress_bar
-from whenwhy.shapes.sliding import standardised
+from whenwhy.shapes.matching import standardised
 from whenwhy.shapes.strip import Strip
 
 _COMPARED_AT_ONCE = 256
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ShapeletTransform(CuttingClassifier):
+class ShapeletTransform(TransformerMixin, CuttingClassifier):
     """Logistic regression on a series' distances from stretches of the training cases.
 
     `.transform` gives those distances, to feed any other classifier.
@@ -38,12 +39,7 @@ class ShapeletTransform(CuttingClassifier):
 
     candidates: int = 10_000
     per_class: int = 10
-    likeness: float = 0.8
-
-    def _check_options(self) -> None:
-        super()._check_options()
-        check_count("per_class", self.per_class)
-        check_number("likeness", self.likeness, high=1)
+    likeness: float = ranged(0.8, 0, 1)
 
     def _learn(self, training: Training) -> Patterns:
         rng, targets = np.random.default_rng(self.seed), training.targets
@@ -55,17 +51,19 @@ class ShapeletTransform(CuttingClassifier):
                     self.shapelets_ += self._best(training.strip, own, targets == target)
                 bar.update()
         distances = self._matches(training.strip, self.shapelets_)[0]
-        self.usual_, self.spreads_ = distances.mean(axis=0), spreads(distances)
+        self.usual_, spreads = distances.mean(axis=0), distances.std(axis=0)
+        self.spreads_ = np.where(spreads > 1e-6, spreads, 1)  # rounding is not to be magnified
         features = (distances - self.usual_) / self.spreads_
         self.weights_, self.bias_ = logistic_head(features, targets)
         patterns = [
-            as_pattern(
-                self.shapelets_[feature],
-                training.example(self.shapelets_[feature].case),
+            training.pattern(
+                target,
+                distances[:, feature],
                 name=f"shapelet {feature + 1}",
-                **fields | training.contrast(distances[:, feature], target),
+                weight=weight,
+                **self.shapelets_[feature].place,
             )
-            for target, feature, fields in self._strongest(-self.weights_)
+            for target, feature, weight in self._strongest(-self.weights_)
         ]
         count = len(self.shapelets_)
         how = f"weighs how near a series comes to {counted(count, 'shapelet')} cut from the data."

@@ -7,11 +7,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from whenwhy.data.dataset import Dataset, counted
-from whenwhy.errors import check_count
-from whenwhy.explanations.patterns import Pattern, Patterns
+from whenwhy.explanations.patterns import Patterns
 from whenwhy.explanations.wording import class_name, number, percent, span
 from whenwhy.models.patterns.base import Training
-from whenwhy.models.patterns.cuttings import Cutting, CuttingClassifier, as_pattern
+from whenwhy.models.patterns.cuttings import Cutting, CuttingClassifier
 from whenwhy.progress import progress_bar
 from whenwhy.shapes.strip import Strip
 
@@ -40,10 +39,6 @@ class ShapeletTree(CuttingClassifier):
 
     depth: int = 5
 
-    def _check_options(self) -> None:
-        super()._check_options()
-        check_count("depth", self.depth)
-
     def _learn(self, training: Training) -> Patterns:
         self.shapelets_: list[Cutting] = []
         self.thresholds_: list[float] = []
@@ -69,26 +64,15 @@ class ShapeletTree(CuttingClassifier):
                 self.shapelets_.append(shapelet)
                 self.thresholds_.append(float(threshold))
                 self.parents_.append(branch)
-                patterns.append(self._newest_pattern(training, distances, changes[-2]))
+                name, target = f"shapelet {len(self.shapelets_)}", int(changes[-2].argmax())
+                fields: Any = {"name": name, "weight": float(changes[-2][target]), **shapelet.place}
+                patterns.append(training.pattern(target, distances, **fields))
                 bar.update()
         self.weights_ = np.reshape(changes, (len(changes), training.classes)).T
         self.sources_ = [str(training.data.ids[shapelet.case]) for shapelet in self.shapelets_]
         how = f"asks how near a series comes to {counted(len(patterns), 'shapelet')}:"
         outline = "\n".join([how, *self._outline(_ROOT, self.bias_, "  ")])
         return self._summary(outline, len(patterns), "distance", patterns)
-
-    def _newest_pattern(
-        self, training: Training, distances: np.ndarray, change: np.ndarray
-    ) -> Pattern:
-        shapelet, target = self.shapelets_[-1], int(change.argmax())
-        return as_pattern(
-            shapelet,
-            training.example(shapelet.case),
-            name=f"shapelet {len(self.shapelets_)}",
-            label=self.classes_.tolist()[target],
-            weight=float(change[target]),
-            **training.contrast(distances, target),
-        )
 
     def _outline(self, branch: int, shares: np.ndarray, indent: str) -> list[str]:
         if branch not in self.parents_:
@@ -111,7 +95,7 @@ class ShapeletTree(CuttingClassifier):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The shares of the classes among the training cases in each series' leaf."""
-        return self._scores(X).round(12) + 0.0
+        return self._outputs(X).round(12) + 0.0
 
     def _paint(self, strip: Strip, terms: csr_array) -> np.ndarray:
         by_branch = terms.toarray()

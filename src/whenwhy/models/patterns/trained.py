@@ -14,11 +14,11 @@ from sklearn.metrics import pairwise_distances_argmin
 from torch import Tensor, nn
 
 from whenwhy.data.dataset import counted
-from whenwhy.errors import check_count, check_number
-from whenwhy.explanations.patterns import Pattern, Patterns
+from whenwhy.explanations.patterns import Patterns
+from whenwhy.models.options import ranged
 from whenwhy.models.patterns.base import LONGEST, PatternClassifier, Training, nearness
-from whenwhy.models.shapelets import Shapelets, train_shapelets
-from whenwhy.models.training import seeded
+from whenwhy.models.shapelets import Shapelets
+from whenwhy.models.training import Lesson, seeded, train
 from whenwhy.shapes.soft_match import soft_matches
 from whenwhy.shapes.strip import Strip, paint
 
@@ -64,13 +64,6 @@ class TrainedShapelets(PatternClassifier):
     learning_rate: float = 0.03
     penalty: float = 0.001
 
-    def _check_options(self) -> None:
-        super()._check_options()
-        check_count("epochs", self.epochs, optional=True)
-        check_count("batch_size", self.batch_size)
-        check_number("learning_rate", self.learning_rate)
-        check_number("penalty", self.penalty)
-
     def _train(self, training: Training, rng: np.random.Generator) -> Head:
         """Set `values_` and `lengths_`, the shapelets as the kernels take them."""
         raise NotImplementedError
@@ -95,18 +88,20 @@ class TrainedShapelets(PatternClassifier):
         loss: Callable[[Tensor, Tensor], Tensor] = F.cross_entropy,
         regulariser: Callable[[Tensor], Any] = lambda features: 0,
     ) -> None:
+        def penalised(x: Tensor, y: Tensor) -> Tensor:
+            features = bank(x)
+            penalty = self.penalty * head.weight.square().sum() + regulariser(features)
+            return loss(head(features), y) + penalty
+
         batches = math.ceil(len(training.strip) / self.batch_size)
-        self.history_ = train_shapelets(
-            bank,
-            head,
-            training.strip.split(training.strip.values),
-            training.targets,
-            loss=loss,
-            penalty=lambda found: self.penalty * head.weight.square().sum() + regulariser(found),
+        self.history_ = train(
+            nn.Sequential(bank, head),
+            [Lesson(training.strip.split(training.strip.values), training.targets, penalised)],
             epochs=self.epochs or max(_FEWEST_EPOCHS, _UPDATES // batches),
             batch_size=self.batch_size,
             learning_rate=self.learning_rate,
             seed=self.seed,
+            label="Training shapelets",
             progress=self.progress,
         )
 
@@ -121,25 +116,28 @@ class TrainedShapelets(PatternClassifier):
         weights = head.weight.detach().numpy().astype(float)
         self.weights_ = weights / np.sqrt(measured.var(axis=0) + _EPSILON)
         self.bias_ = head.bias.detach().numpy().astype(float)
-        shapes, bank = self._shapes(), Shapelets(self._shapes())
+        shapes = self._shapes()
+        bank = Shapelets(shapes)
         self.shapelets_ = [shape * self.deviation_ + self.mean_ for shape in shapes]
         values = bank.values.detach().numpy()
         squares, starts, _ = soft_matches(training.strip, values, bank.lengths, None)
         self.gaps_ = np.sqrt(squares.min(axis=0))
         patterns = []
-        for target, shapelet, fields in self._strongest(weights if self.responds else -weights):
+        for target, shapelet, weight in self._strongest(weights if self.responds else -weights):
             case = int(squares[:, shapelet].argmin())
             start = int(starts[case, shapelet])
             shown = measured[:, shapelet] if self.responds else np.sqrt(squares[:, shapelet])
-            pattern = Pattern(
+            pattern = training.pattern(
+                target,
+                shown,
+                case,
                 name=f"shapelet {shapelet + 1}",
-                example=training.example(case),
+                weight=weight,
                 channel=int(shapes[shapelet].std(axis=1).argmax()),
                 start=start,
                 stop=int(min(start + bank.lengths[shapelet], training.strip.lengths[case])),
                 shape=self.shapelets_[shapelet],
                 gap=float(self.gaps_[shapelet]),
-                **fields | training.contrast(shown, target),
             )
             patterns.append(pattern)
         how = "strongly a series responds" if self.responds else "near a series comes"
@@ -157,10 +155,8 @@ class TrainedShapelets(PatternClassifier):
     def _paint(self, strip: Strip, terms: csr_array) -> np.ndarray:
         firsts = strip.bounds[:-1, None] + self._measure(strip)[1]
         lengths = [shape.shape[1] for shape in self.shapelets_]
-        stops, canvas = (
-            np.minimum(firsts + lengths, strip.bounds[1:, None]),
-            np.zeros(strip.bounds[-1]),
-        )
+        stops = np.minimum(firsts + lengths, strip.bounds[1:, None])
+        canvas = np.zeros(strip.bounds[-1])
         paint(canvas, firsts.ravel(), stops.ravel(), terms.toarray().ravel())
         return self._channel_shares() * canvas
 
@@ -178,11 +174,7 @@ class SoftShapelets(TrainedShapelets):
         sharpness: of the soft minimum: minus the papers' alpha.
     """
 
-    sharpness: float = 25.0
-
-    def _check_options(self) -> None:
-        super()._check_options()
-        check_number("sharpness", self.sharpness, low=1e-6)
+    sharpness: float = ranged(25.0, 1e-6)
 
     def _measure(self, strip: Strip) -> tuple[np.ndarray, np.ndarray]:
         return soft_matches(strip, self.values_, self.lengths_, self.sharpness)[:2]
