@@ -104,13 +104,14 @@ class Patterns(Result):
                 )
         return "\n".join(lines)
 
-    def _figures(self, pattern: Pattern) -> str:
+    def _figures(self, pattern: Pattern, *, in_brief: bool = False) -> str:
+        both = pattern.own, pattern.others
         if self.measure == "share":
-            return f"in {percent(pattern.own)} of the class, {percent(pattern.others)} of the rest"
-        own, others = (
-            number(v, max(pattern.own, pattern.others)) for v in (pattern.own, pattern.others)
-        )
-        return f"{self.measure} {own} in the class, {others} elsewhere"
+            own, others = map(percent, both)
+            brief = f"in {own}, against {others} elsewhere"
+            return brief if in_brief else f"in {own} of the class, {others} of the rest"
+        own, others = (number(value, max(both)) for value in both)
+        return f"{self.measure} {own}{'' if in_brief else ' in the class'}, {others} elsewhere"
 
     def to_frame(self) -> "pd.DataFrame":
         """One row a pattern. Its example runs from `start` up to, but not including, `stop`."""
@@ -156,6 +157,6 @@ class Patterns(Result):
         ax.plot(steps, values[: len(steps)], color=drawing.FOR, linewidth=2)
         drawing.label_panels([ax], data, [pattern.channel])
         heading = f"For {class_name(pattern.label)}, weight {number(pattern.weight)}"
-        lines = (heading, pattern.name, self._figures(pattern))
+        lines = (heading, pattern.name, self._figures(pattern, in_brief=True))
         title = "\n".join(drawing.literal(line, 42) for line in lines)
         ax.set_title(title, loc="left", fontsize=7.5, color=drawing.INK)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from whenwhy.blackbox.scores import Score, default_score
+from whenwhy.blackbox.scores import Score
 from whenwhy.context import Context, Decisions
 from whenwhy.data.dataset import as_dataset
 from whenwhy.data.series import stack_if_equal
@@ -53,7 +53,7 @@ class SelfExplaining:
         return self.account_for(context, context.decide(as_dataset(X), target, against))
 
     def account_for(self, context: Context, decisions: Decisions) -> Attribution:
-        score = context.score(decisions, default_score(context.box.output))
+        score = context.score(decisions, context.box.default_score)
         accounts = self._accounts(decisions, score)
         return self.account_type(
             method="intrinsic",

@@ -70,7 +70,7 @@ class Model(BaseEstimator, Storable):
         twin._learn_afresh(data)
         for name in self._learned():
             delattr(self, name)
-        vars(self).update(vars(twin))
+        self.__dict__.update(vars(twin))
         if getattr(X, "ndim", None) == 2:  # scikit-learn counts the features of a table alone
             self.n_features_in_ = X.shape[1]
         return self
@@ -123,7 +123,7 @@ class Model(BaseEstimator, Storable):
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         model = cls(**state["options"])
-        vars(model).update(state["learned"], _trained_with=model.get_params(deep=False))
+        model.__dict__.update(state["learned"], _trained_with=model.get_params(deep=False))
         return model
 
     def __sklearn_tags__(self) -> Any:

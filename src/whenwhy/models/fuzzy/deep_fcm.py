@@ -151,7 +151,7 @@ class DeepFCM(SelfExplaining, Regressor):
         )
 
     def further_inputs(self, data: Dataset) -> dict[str, np.ndarray]:
-        """The phase of each case's last step, if there is a period. Explainers hold it fixed."""
+        # The phase of each case's last step, if there is a period. Explainers hold it fixed.
         self._check_fitted()
         if self.clock_ is None:
             return {}

@@ -132,7 +132,7 @@ class FuzzyRules(SelfExplaining, Classifier):
         return weights / weights.sum()
 
     def further_inputs(self, data: Dataset) -> dict[str, np.ndarray]:
-        """What the model reads beside the series. Explainers hold it fixed."""
+        # What the model reads beside the series. Explainers hold it fixed.
         self._check_fitted()
         trained_with = {*self.features_.numbers, *self.features_.concepts}
         return {name: rows for name, rows in (data.inputs or {}).items() if name in trained_with}
