@@ -1,21 +1,33 @@
+from collections import Counter
+
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
-from toys import assert_close, noise, randomised
+from toys import Lambda, assert_close, noise, randomised
 
 import whenwhy as ww
 from whenwhy.blackbox import paths
-from whenwhy.blackbox.graph import operations, winograd
+from whenwhy.blackbox.graph import kernels, operations, recurrence, thrift, winograd
 
 
-@pytest.mark.parametrize("width", [3, 4, 5, 6])
+@pytest.fixture
+def eager(monkeypatch):
+    """Kernels take over at once, for the smallest of jobs."""
+    monkeypatch.setattr(thrift, "_IS_MEASURED", True)
+    monkeypatch.setattr(thrift, "_seconds_to_start", lambda module: 0)
+    monkeypatch.setattr(operations, "_FEWEST_KERNEL_STEPS", 0)
+
+
+@pytest.mark.parametrize(("width", "channels"), [(3, 32), (4, 5), (5, 33), (6, 64)])
 @pytest.mark.parametrize("padding", [(0, 0), (1, 2), (7, 0)])
 @pytest.mark.parametrize("relu", [False, True])
 @pytest.mark.parametrize("pooled", [False, True])
-def test_values_and_gradients_are_torchs(width, padding, relu, pooled):
-    x = torch.tensor(noise(3, 5, 23), requires_grad=True)
-    weight, bias = torch.tensor(noise(7, 5, width, seed=1)), torch.tensor(noise(7, seed=2))
+def test_a_convolutions_values_and_gradients_are_torchs(width, channels, padding, relu, pooled):
+    x, filters = torch.tensor(noise(3, channels, 61), requires_grad=True), 96 - channels
+    weight = torch.tensor(noise(filters, channels, width, seed=1))
+    bias = torch.tensor(noise(filters, seed=2))
     got = winograd.convolve(x, weight[:, :, None], bias, padding, relu)
     expected = F.conv1d(F.pad(x, padding), weight, bias)
     expected = expected.relu() if relu else expected
@@ -39,7 +51,6 @@ def test_methods_give_the_same_map_either_way(method, monkeypatch):
     maps = []
     for is_used in (False, True):
         monkeypatch.setattr(operations, "_gains_from_winograd", lambda *_, used=is_used: used)
-        monkeypatch.setattr(winograd, "_VALUES_AT_ONCE", 1)
         maps.append(ww.explain(model, noise(4, 1, 200), method).values)
     assert_close(maps[1], maps[0], 1e-3)
 
@@ -49,7 +60,7 @@ def test_methods_give_the_same_map_either_way(method, monkeypatch):
 )
 @pytest.mark.parametrize(("length", "most_values"), [(30, 2**24), (700, 2**24), (30, 20 * 7 * 36)])
 def test_following_the_kinks_is_the_same_as_visiting_every_point(
-    second, length, most_values, monkeypatch
+    second, length, most_values, monkeypatch, eager
 ):
     layers = [nn.Conv1d(2, 5, 3), nn.ReLU(), nn.Conv1d(5, 7, 3, **second), nn.Tanh()]
     model = randomised(nn.Sequential(*layers, nn.AdaptiveAvgPool1d(1), nn.Flatten()))
@@ -60,3 +71,76 @@ def test_following_the_kinks_is_the_same_as_visiting_every_point(
     monkeypatch.setattr(paths, "_MOST_KINKED_VALUES", most_values)
     monkeypatch.delattr(paths._Walk, "point_by_point")
     assert_close(ww.explain(model, X, "integrated_gradients", baseline=0.5).values, expected)
+
+
+@pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU])
+@pytest.mark.parametrize(
+    ("cases", "units", "settings"),
+    [
+        (32, 8, {}),
+        (37, 5, {"num_layers": 2, "bidirectional": True}),
+        (1, 3, {"num_layers": 3, "bias": False}),
+    ],
+)
+@pytest.mark.parametrize("size", [1e-5, 1, 300])
+def test_a_recurrences_values_and_gradients_are_torchs(kind, cases, units, settings, size):
+    layer = randomised(kind(3, units, **settings)).requires_grad_(False)
+    x = torch.tensor(size * noise(9, cases, 3), requires_grad=True)
+    shape = (layer.num_layers * (1 + layer.bidirectional), cases, units)
+    states = [
+        torch.tensor(min(size, 1) * noise(*shape, seed=s)) for s in range(1 + (kind is nn.LSTM))
+    ]
+    outputs, last = layer(x, tuple(states) if kind is nn.LSTM else states[0])
+    expected = [outputs, *(last if kind is nn.LSTM else [last])]
+    got = recurrence.recur(x, states, list(layer.parameters()), layer.bidirectional)
+    for ours, torchs in zip(got, expected, strict=True):
+        assert_close(ours.detach(), torchs)
+    for read in (lambda ys: ys[0].sum(0).sin().sum(), lambda ys: sum(y.sin().sum() for y in ys)):
+        assert_close(
+            *(torch.autograd.grad(read(y), x, retain_graph=True)[0] for y in (got, expected)), 1e-3
+        )
+
+
+@pytest.mark.parametrize(
+    ("layer", "has_kernel"),
+    [
+        (nn.LSTM(2, 6, batch_first=True), True),
+        (nn.GRU(2, 6), True),
+        (nn.LSTM(2, 9, proj_size=6), False),
+        (nn.RNN(2, 6), False),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:LSTM with projections")
+def test_a_recurrent_network_gets_the_same_map_either_way(layer, has_kernel, monkeypatch, request):
+    def forward(m, x):
+        x = m.a(x.mT)[0] if layer.batch_first else m.a(x.permute(2, 0, 1))[0].transpose(0, 1)
+        return x.mean(1) + x.amax(1) + x[:, -1]
+
+    model, X, calls = randomised(Lambda(forward, a=layer)), noise(3, 2, 11), []
+    expected = ww.explain(model, X, "integrated_gradients").values
+    request.getfixturevalue("eager")
+    recur = recurrence.recur
+    monkeypatch.setattr(recurrence, "recur", lambda *a: calls.append(1) or recur(*a))
+    assert_close(ww.explain(model, X, "integrated_gradients").values, expected)
+    assert bool(calls) == has_kernel
+
+
+def test_nan_comes_out_of_a_recurrence():
+    x, weights = torch.full((2, 1, 1), torch.nan), [torch.ones(3, 1)] * 2
+    assert recurrence.recur(x, [torch.zeros(1, 1, 1)], weights, False)[0].isnan().all()
+
+
+def test_a_kernel_waits_until_torch_has_spent_what_it_costs_to_start(monkeypatch):
+    monkeypatch.setattr(thrift, "_IS_MEASURED", True)
+    monkeypatch.setattr(thrift, "_spent", Counter())
+    x, a_second = torch.zeros(1), thrift._MULTIPLICATIONS_A_SECOND
+    assert [thrift.takes_over("never compiled", x, 3 * a_second) for _ in "12"] == [False, True]
+    assert not thrift.takes_over("never compiled", x.double(), a_second)
+
+
+@pytest.mark.filterwarnings("ignore::numba.NumbaPerformanceWarning")
+def test_a_kernel_runs_where_it_cannot_be_cached():
+    nowhere = {}
+    exec("def double(values): values[0] *= 2", nowhere)  # it has no file to be cached beside
+    kernels.kernel(nowhere["double"])(values := np.ones(1))
+    assert values[0] == 2

@@ -9,7 +9,9 @@ from toys import Lambda, assert_close, cnn, noise, opaque, randomised
 
 import whenwhy as ww
 from whenwhy.blackbox.coalitions import coalition_scores, tables_for
-from whenwhy.blackbox.local import tables, windows
+from whenwhy.blackbox.local import guard, prefixes, resuming, windows
+from whenwhy.blackbox.local.streams import Stream
+from whenwhy.blackbox.prefixes import Prefixes
 from whenwhy.blackbox.segments import segment
 from whenwhy.blackbox.subsets import all_subsets, shapley_weights
 from whenwhy.blackbox.windows import Windows, scores_without
@@ -84,8 +86,7 @@ def game_of(model, X, baseline="gaussian", score=None):
 @pytest.fixture
 def unguarded(monkeypatch):
     """Without the spot check, so that only the analysis of the graph is on trial."""
-    for module in (windows, tables):
-        monkeypatch.setattr(module, "confirmed", lambda *arguments: True)
+    monkeypatch.setattr(guard, "is_close", lambda *arguments: True)
 
 
 def assert_same_changes(fast, plain):
@@ -169,10 +170,7 @@ def test_the_spot_check_catches_a_wrong_analysis(monkeypatch):
     monkeypatch.setattr(reach, "ACTIVATIONS", reach.ACTIVATIONS | {"cumsum"})
     model, X = random_network(0, 1, LOOK_ALIKES["running sum"]), noise(1, 1, 200)
     game = game_of(model, X)
-    assert (
-        windows.scores_in_shared_passes(game, Windows.sliding(200, 3, 1, 1), game.read_score)
-        is None
-    )
+    assert windows.quick_scores(game, Windows.sliding(200, 3, 1, 1), game.read_score) is None
     table = tables_for(game, segment(X[0], 8), 100)
     assert table is not None and table.shapley_values() is None
 
@@ -189,3 +187,96 @@ def test_the_number_of_passes_does_not_depend_on_length(monkeypatch):
         ww.explain(cnn(), noise(1, 1, length), "occlusion", window=10, stride=1)
         # The window, the receptive field of 7 less one, and a pass with nothing replaced.
         assert sum(passes) == 10 + 6 + 1
+
+
+def endings_of(X):
+    return np.stack([X, noise(*X.shape, seed=8), noise(*X.shape, seed=9)], axis=1)
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_every_prefix_of_a_local_network(seed):
+    X = noise(2, 2, 140, seed=seed)
+    plain = Prefixes(game := game_of(random_network(seed, 2), X))
+    fast = prefixes.in_shared_passes(game, endings_of(X), game.references.mean(axis=1))
+    expected = plain._plainly(endings_of(X), range(140))
+    assert_same_changes(fast - expected[:, :, :1], expected - expected[:, :, :1])
+
+
+def recurrent(forward):
+    parts = {
+        "lstm": nn.LSTM(2, 4, 2, batch_first=True),
+        "gru": nn.GRU(4, 4, batch_first=True),
+        "rnn": nn.RNN(2, 4),
+        "both": nn.GRU(2, 2, batch_first=True, bidirectional=True),
+        "conv": nn.Conv1d(2, 2, 3, padding=1),
+        "norm": nn.LayerNorm(4),
+        "dense": nn.Linear(4, 4),
+    }
+    return randomised(nn.Sequential(Lambda(forward, **parts), nn.Tanh(), nn.Linear(4, 3)))
+
+
+def pooled_twice(m, x):
+    first = m.lstm(((x - torch.tensor([[1.0], [2.0]])) / 2).mT)[0]
+    second = m.gru(m.norm(m.dense(first)).relu())[0] + first
+    return second.amax(1) + first.mT.mean(2) + second.sum(1) / 99
+
+
+STREAMS = {
+    "mean": lambda m, x: m.lstm(x.mT)[0].mean(1),
+    "last step": lambda m, x: m.lstm(x.mT)[0][:, -1, :],
+    "last states": lambda m, x: (states := m.lstm(x.mT)[1])[0][-1] + states[1][0],
+    "time first": lambda m, x: m.rnn(x.permute(2, 0, 1))[0][-1],
+    "stacked": pooled_twice,
+}
+NO_STREAMS = {
+    "both directions": lambda m, x: m.both(x.mT)[0].mean(1),
+    "convolution": lambda m, x: m.lstm(m.conv(x).mT)[0].mean(1),
+    "backwards": lambda m, x: m.lstm(x.flip(2).mT)[0][:, -1],
+    "a middle step": lambda m, x: m.lstm(x.mT)[0][:, 20],
+    "a ramp": lambda m, x: m.lstm((x * torch.linspace(0, 1, x.shape[2])).mT)[0].mean(1),
+    "centring": lambda m, x: m.lstm((x - x.mean(2, keepdim=True)).mT)[0].mean(1),
+    "attention": lambda m, x: ((h := m.lstm(x.mT)[0]) * h.softmax(1)).sum(1),
+    "two passes": lambda m, x: m.lstm(x.mT, m.lstm(x.mT)[1])[0].mean(1),
+}
+
+
+@pytest.mark.parametrize("name", STREAMS | NO_STREAMS)
+def test_recurrent_networks(name, monkeypatch):
+    monkeypatch.setattr(resuming, "_STEPS_A_STRETCH_COSTS", 100)
+    monkeypatch.setattr(resuming, "_STEPS_AT_ONCE", 1500)
+    X, sliding = noise(2, 2, 83), Windows.sliding(83, 7, 2, 2)
+    game = game_of(recurrent((STREAMS | NO_STREAMS)[name]), X)
+    resumed = resuming.scores_by_resuming(game, sliding, game.read_score)
+    carried = prefixes.by_carrying_memory(game, endings_of(X)[..., :12])
+    assert (resumed is None) == (carried is None) == (name in NO_STREAMS)
+    if name in STREAMS:
+        plain = game.play(len(sliding), lambda _, rows: ~sliding.covered(rows))
+        assert_close(resumed - game.intact[:, None], plain - game.intact[:, None], 1e-3)
+        assert_close(carried, Prefixes(game)._plainly(endings_of(X), range(12)))
+
+
+@pytest.mark.parametrize(("forgetting", "most_steps"), [(-20, 0.1), (20, 0.6)])
+def test_a_changed_series_runs_only_until_its_window_is_forgotten(
+    forgetting, most_steps, monkeypatch
+):
+    model, steps, advance = recurrent(STREAMS["mean"]), [], Stream.advance
+    for name, weight in model[0].lstm.named_parameters():
+        weight.data *= 0.02 if "weight" in name else 0.001
+        if name.startswith("bias_ih"):
+            weight.data[4:8] = forgetting
+    model[0].lstm.weight_ih_l1.data *= 50
+    game, sliding = game_of(model.double(), noise(1, 2, 120)), Windows.sliding(120, 1, 1, 1)
+    monkeypatch.setattr(resuming, "_STEPS_A_STRETCH_COSTS", 30)
+    monkeypatch.setattr(
+        Stream, "advance", lambda s, x, m: steps.append(x[:, 0].numel()) or advance(s, x, m)
+    )
+    plain = game.play(120, lambda _, rows: ~sliding.covered(rows))
+    assert_close(scores_without(game, sliding)[:, 0] - game.intact, plain - game.intact)
+    assert 0 < sum(steps) < most_steps * 120 * 120 * game.draws
+
+
+def test_the_spot_check_catches_a_model_that_depends_on_its_length():
+    model = recurrent(lambda m, x: m.lstm(x.mT)[0].sum(1) / x.shape[2])
+    X, options = noise(1, 2, 20), {"online": True, "baseline": 0}
+    fast, plain = (ww.explain(m, X, "feature_occlusion", **options) for m in (model, opaque(model)))
+    assert_close(fast.values, plain.values)

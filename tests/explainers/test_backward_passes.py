@@ -154,7 +154,7 @@ def test_a_users_hook_is_part_of_the_graph():
     assert_close(why.values.sum(axis=(1, 2)), change[:, 1])
 
 
-@pytest.mark.parametrize("method", ["saliency", "gradient_input"])
+@pytest.mark.parametrize("method", ["saliency", "gradient_input", "grad_cam"])
 @pytest.mark.parametrize("outputs", [1, 3])
 def test_finding_the_class_in_the_gradient_pass_changes_nothing(method, outputs):
     model, X = ww.wrap(cnn(2, outputs, seed=1), output="logits"), 3 * noise(12, 2, 8)

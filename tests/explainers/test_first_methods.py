@@ -5,7 +5,18 @@ import numpy as np
 import pytest
 import torch
 from torch import nn
-from toys import Counting, assert_close, bump_logits, cnn, linear, lstm, noise, opaque, planted
+from toys import (
+    Counting,
+    Lambda,
+    assert_close,
+    bump_logits,
+    cnn,
+    linear,
+    lstm,
+    noise,
+    opaque,
+    planted,
+)
 
 import whenwhy as ww
 from whenwhy.models import LSTMFCN, MLP, ResNet
@@ -35,8 +46,15 @@ def test_integrated_gradients_agree_with_captum(length):
     X = noise(3, 2, length)
     why = ww.explain(cnn(2), X, "integrated_gradients", baseline=0.5, **LOGIT)
     peer = captum.attr.IntegratedGradients(cnn(2))
-    expected = peer.attribute(torch.tensor(X), 0.5, 1, n_steps=40, method="riemann_middle")
+    expected = peer.attribute(torch.tensor(X), 0.5, 1)
     assert_close(why.values, expected, 1e-3)
+
+
+@pytest.mark.parametrize("steps", [2, 50, 333])
+def test_integrated_gradients_of_a_polynomial_are_exact(steps):
+    model = ww.wrap(Lambda(lambda m, x: x.pow(4).sum(dim=(1, 2))), output="values")
+    why = ww.explain(model, X, "integrated_gradients", steps=steps, baseline=0)
+    assert_close(why.values, X**4, 1e-5)
 
 
 def test_integrated_gradients_add_up_to_the_change_in_margin():
@@ -59,7 +77,8 @@ def test_against_explains_the_lead_over_that_class():
     rival = int(model(torch.tensor(X)).mean(dim=0).argmin())
     why = ww.explain(model, X, "integrated_gradients", against=rival, baseline=0)
     own, other = (
-        ww.explain(model, X, baseline=0, score="logit", target=t).values for t in (None, rival)
+        ww.explain(model, X, "integrated_gradients", baseline=0, score="logit", target=t).values
+        for t in (None, rival)
     )
     assert_close(why.values, own - other)
     why = ww.explain(model, X, against=rival, background=background)

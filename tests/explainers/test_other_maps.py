@@ -10,7 +10,7 @@ from toys import Lambda, assert_close, cnn, linear, noise, opaque
 import whenwhy as ww
 from whenwhy.blackbox.fillers import Source
 from whenwhy.explainers.attribution.autoregression import Autoregression
-from whenwhy.explainers.attribution.over_time import _given_each_channel
+from whenwhy.explainers.attribution.over_time import _given_one_channel
 
 X, WEIGHTS = noise(2, 2, 12), noise(2, 12, seed=1)
 
@@ -79,7 +79,8 @@ def test_fit_credits_the_whole_shift_to_the_channel_that_is_read():
 def test_the_autoregression_recovers_a_planted_process():
     x = noise(2, 5000) * [[1], [0.1]]
     x[1, 1:] += 0.8 * x[0, :-1]
-    mean, covariance = Autoregression.of(Source([x + 100]))(np.array([[100.0, 102], [100, 100]]))
+    later = np.array([[100.0, 102, 0], [100, 100, 0]])
+    (_, mean), (covariance,) = Autoregression.of(Source([x + 100])).forecasts(later)
     assert mean == pytest.approx([100, 101.6], abs=0.3)
     np.testing.assert_allclose(covariance, [[1, 0], [0, 0.01]], atol=0.05)
 
@@ -87,7 +88,8 @@ def test_the_autoregression_recovers_a_planted_process():
 def test_draws_given_one_channel_follow_the_conditional_gaussian():
     covariance = np.array([[4.0, 1.2], [1.2, 1]])
     guesses = np.random.default_rng(0).multivariate_normal([0, 0], covariance, (1, 20_000))
-    other = _given_each_channel(guesses, covariance[None], np.array([[2.0, 0]]))[0, :, 0, 1]
+    guesses, X = guesses[..., None].repeat(2, axis=3), np.full((1, 2, 2), 2.0)
+    other = _given_one_channel(guesses, covariance[None, None], X, 0)[0, :, 1, 1]
     assert (other.mean(), other.var()) == pytest.approx((0.6, 0.64), abs=0.03)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from whenwhy.blackbox.background import Background
 from whenwhy.blackbox.box import BlackBox
-from whenwhy.blackbox.fillers import FILLERS, Fill, Rng, fixed_fill, named_fill
+from whenwhy.blackbox.fillers import FILLERS, Fill, Rng, Source, fixed_fill, named_fill
 from whenwhy.blackbox.scores import NO_RIVAL
 from whenwhy.data.series import channel_moments, resample
 from whenwhy.errors import WhenwhyError, unknown
@@ -45,7 +45,14 @@ class Baselines:
         self, X: np.ndarray, targets: np.ndarray, rivals: np.ndarray, rngs: list[Rng]
     ) -> tuple[list[Fill], np.ndarray]:
         """The fills for equal-length cases, and each baseline's class or predicted values."""
-        options = [self._candidates(*case) for case in zip(X, targets, rivals, rngs, strict=True)]
+        if isinstance(self.baseline, str):
+            cases = zip(X, map(self._source, rivals), rngs, strict=True)
+            fills = [named_fill(self.baseline, *case, self.draws) for case in cases]
+            return fills, self._judge(fills)
+        if self.baseline is not None:
+            given = [_given(self.baseline, X[0])]
+            return given * len(X), self._judge(given).repeat(len(X), axis=0)
+        options = [self._candidates(*case) for case in zip(X, targets, rivals, strict=True)]
         fills = [next(candidates) for candidates in options]
         verdicts = self._judge(fills)
         stuck = [] if self.box.classes is None else np.flatnonzero(verdicts == targets).tolist()
@@ -79,18 +86,14 @@ class Baselines:
             return verdicts.mean(axis=1)
         return np.array([np.bincount(own).argmax() for own in verdicts])
 
-    def _candidates(self, x: np.ndarray, target: int, rival: int, rng: Rng) -> Iterator[Fill]:
-        """In order of preference. A baseline that the user chose is the only candidate."""
-        background = self.background
-        source = background.source if background else None
-        if background and rival != NO_RIVAL:
-            source = background.require_class(rival)
-        if isinstance(self.baseline, str):
-            yield named_fill(self.baseline, x, source, rng, self.draws)
-            return
-        if self.baseline is not None:
-            yield _given(self.baseline, x)
-            return
+    def _source(self, rival: int) -> Source | None:
+        if self.background is None:
+            return None
+        return self.background.source if rival == NO_RIVAL else self.background.require_class(rival)
+
+    def _candidates(self, x: np.ndarray, target: int, rival: int) -> Iterator[Fill]:
+        """The default baselines, in order of preference."""
+        background, source = self.background, self._source(rival)
         if background is None or source is None:
             yield fixed_fill("the series' own mean", channel_moments([x])[0], x)
         elif rival != NO_RIVAL:
@@ -99,12 +102,9 @@ class Baselines:
         else:
             yield fixed_fill("each channel's mean over the background", source.moments[0], x)
             yield from islice(self._other_classes(background, target, x), _BACKGROUND_CANDIDATES)
-        yield fixed_fill(
-            "a flat line at the series' lowest value", np.fmin.reduce(x, 1)[:, None], x
-        )
-        yield fixed_fill(
-            "a flat line at the series' highest value", np.fmax.reduce(x, 1)[:, None], x
-        )
+        for end, extreme in (("lowest", np.fmin), ("highest", np.fmax)):
+            level = extreme.reduce(x, axis=1, keepdims=True)
+            yield fixed_fill(f"a flat line at the series' {end} value", level, x)
 
     def _class_mean(self, background: Background, position: int, x: np.ndarray) -> Fill:
         assert self.box.classes is not None

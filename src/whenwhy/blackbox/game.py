@@ -100,7 +100,7 @@ class Game:
 def ask_in_batches(
     box: BlackBox, pieces: Iterable[tuple[int, np.ndarray]]
 ) -> Iterator[tuple[int, np.ndarray]]:
-    """The outputs for each `(key, series)` piece. Small pieces share a call to the model."""
+    """The outputs for each `(key, series)` piece. Small pieces of one shape share a call."""
     waiting: list[tuple[int, np.ndarray]] = []
     held = 0
 
@@ -110,7 +110,8 @@ def ask_in_batches(
         return zip([key for key, _ in waiting], np.split(outputs, ends[:-1]), strict=True)
 
     for key, series in pieces:
-        if waiting and held + len(series) > box.adapter.batch_size(series.shape):
+        is_full = held + len(series) > box.adapter.batch_size(series.shape)
+        if waiting and (is_full or series.shape[1:] != waiting[0][1].shape[1:]):
             yield from flush()
             waiting, held = [], 0
         waiting.append((key, series))

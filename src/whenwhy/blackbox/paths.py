@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor
 from whenwhy.blackbox.gradients import gradient
 from whenwhy.blackbox.graph.nodes import Graph, Node
 from whenwhy.blackbox.graph.operations import is_affine
+from whenwhy.blackbox.graph.thrift import takes_over
 from whenwhy.blackbox.network import Network, to_numpy
 from whenwhy.blackbox.scores import Score
 
@@ -18,12 +20,14 @@ from whenwhy.blackbox.scores import Score
 _WORTH_FOLLOWING = 10**6
 _FEWEST_KINKED_POINTS = 16
 _MOST_KINKED_VALUES = 2**24
+# Finding a rule's points costs the cube of their number, so many are shared among several rules.
+_MOST_IN_ONE_RULE = 100
 
 
 def path_gradients(
     network: Network, X: np.ndarray, starts: np.ndarray, score: Score, steps: int
 ) -> np.ndarray:
-    """The mean gradient at `steps` midpoints of the line from each start to its series.
+    """The mean gradient along the line from each start to its series, from `steps` points.
 
     The network's first, affine layers map the line to a line. They run forward once for its two
     ends, and backward once for the summed gradient.
@@ -34,33 +38,44 @@ def path_gradients(
     with network.differentiating():
         graph = network.graph(network.tensor(X[:1]))
         stem = _stem(graph) if graph else []
-        shares = network.tensor((np.arange(steps) + 0.5) / steps)
+        points = network.tensor(_gauss_legendre(steps))
         for first in range(0, len(X), together):
             cases = slice(first, first + together)
             x, start = network.tensor(X[cases]).requires_grad_(), network.tensor(starts[cases])
             begins, ends = (graph.run({graph.input: s}, stem) if graph else [s] for s in (start, x))
             lines = [(begin, end.detach() - begin) for begin, end in zip(begins, ends, strict=True)]
-            walk = _Walk(network, graph, score[cases], shares, size)
+            walk = _Walk(network, graph, score[cases], points, size)
             sums = walk.along_kinks(stem, lines) or walk.point_by_point(stem, lines)
-            gradients[cases] = to_numpy(torch.autograd.grad(ends, x, sums)[0]) / steps
+            gradients[cases] = to_numpy(torch.autograd.grad(ends, x, sums)[0])
     return gradients
+
+
+@cache
+def _gauss_legendre(count: int) -> np.ndarray:
+    """`(count, 2)`: each point's share of the way from 0 to 1, and its weight."""
+    rules, start = [], 0
+    for size in map(len, np.array_split(range(count), math.ceil(count / _MOST_IN_ONE_RULE))):
+        nodes, weights = np.polynomial.legendre.leggauss(size)
+        rules.append(np.column_stack([start + size * (nodes + 1) / 2, size * weights / 2]))
+        start += size
+    return np.concatenate(rules) / count
 
 
 @dataclass(frozen=True)
 class _Walk:
-    """Sums gradients over the `shares` of each `(start, rise)` line, `size` series at a time."""
+    """Sums weighted gradients along each `(start, rise)` line, `size` series at a time."""
 
     network: Network
     graph: Graph | None
     score: Score
-    shares: Tensor
+    points: Tensor
     size: int
 
     def point_by_point(self, nodes: list[Node], lines: list[tuple[Tensor, Tensor]]) -> list[Tensor]:
         sums = [torch.zeros_like(rise) for _, rise in lines]
-        for shares in self.shares.tensor_split(math.ceil(len(self.shares) / self.size)):
-            points = [_on_line(start, rise, shares) for start, rise in lines]
-            for total, slopes in zip(sums, self._slopes(nodes, points), strict=True):
+        for shares, weights in self._portions(self.size):
+            values = [_on_line(start, rise, shares) for start, rise in lines]
+            for total, slopes in zip(sums, self._slopes(nodes, values, weights), strict=True):
                 total += slopes.unflatten(0, (len(total), -1)).sum(dim=1)
         return sums
 
@@ -68,34 +83,42 @@ class _Walk:
         """The same sums, where a ReLU and a convolution come next; otherwise an empty list."""
         start, rise = lines[0]
         convolution = self.graph and _after_relu(self.graph, nodes)
-        if not convolution or not start.is_cpu or start.dtype != torch.float32:
+        if not convolution:
             return []
-        at_once = min(len(self.shares), _MOST_KINKED_VALUES // math.prod(convolution.shape[1:]))
+        at_once = min(len(self.points), _MOST_KINKED_VALUES // math.prod(convolution.shape[1:]))
         work = convolution.args["weight"].numel() * convolution.shape[2]
-        if at_once < _FEWEST_KINKED_POINTS or work < _WORTH_FOLLOWING:
+        is_large = at_once >= _FEWEST_KINKED_POINTS and work >= _WORTH_FOLLOWING
+        if not (is_large and takes_over("kinks", start, 2 * work * len(start) * len(self.points))):
             return []
         from whenwhy.blackbox.graph.kinks import KinkedLine
 
         total = torch.zeros_like(rise)
-        for shares in self.shares.tensor_split(math.ceil(len(self.shares) / at_once)):
-            line = KinkedLine(convolution, start, rise, shares)
-            points = line.points()
+        for shares, weights in self._portions(at_once):
+            line = KinkedLine(convolution, start, rise, shares.contiguous())
+            values = line.points()
             # Several cases come together only if they fit one batch, so a split divides one case.
-            for some in points.tensor_split(math.ceil(len(points) / self.size)):
-                some.copy_(self._slopes([convolution], [some.detach()])[0])
-            total += line.summed_gradient(points)
+            parts = math.ceil(len(values) / self.size)
+            for some, own in zip(
+                values.tensor_split(parts), weights.tensor_split(parts), strict=True
+            ):
+                some.copy_(self._slopes([convolution], [some.detach()], own)[0])
+            total += line.summed_gradient(values)
         return [total]
 
-    def _slopes(self, nodes: list[Node], points: list[Tensor]) -> tuple[Tensor, ...]:
-        points = [point.requires_grad_() for point in points]
+    def _portions(self, most: int) -> list[Tensor]:
+        """The points' shares and weights, so many at a time."""
+        return [part.T for part in self.points.tensor_split(math.ceil(len(self.points) / most))]
+
+    def _slopes(
+        self, nodes: list[Node], values: list[Tensor], weights: Tensor
+    ) -> tuple[Tensor, ...]:
+        values = [value.requires_grad_() for value in values]
         if self.graph is None:
-            outputs = self.network.plain(points[0])
+            outputs = self.network.plain(values[0])
         else:
-            (outputs,) = self.graph.run(dict(zip(nodes, points, strict=True)), [self.graph.output])
-        cases = len(self.score.weights)
-        return gradient(
-            self.score(outputs.reshape(cases, len(points[0]) // cases, -1)).sum(), points
-        )
+            (outputs,) = self.graph.run(dict(zip(nodes, values, strict=True)), [self.graph.output])
+        scores = self.score(outputs.reshape(len(self.score.weights), len(weights), -1))
+        return gradient((scores * weights).sum(), values)
 
 
 def _on_line(start: Tensor, rise: Tensor, shares: Tensor) -> Tensor:

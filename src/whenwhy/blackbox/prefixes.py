@@ -1,11 +1,15 @@
-"""The model's outputs on a series as it stood at an earlier step."""
+"""The model's outputs on a series as it stood at each earlier step."""
 
 import warnings
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from whenwhy.blackbox.game import Game, ask_in_batches
 from whenwhy.errors import WhenwhyError
+
+_CELLS_AT_ONCE = 2**21
+_STEPS_CHECKED = 4
 
 
 class Prefixes:
@@ -18,37 +22,60 @@ class Prefixes:
         self.are_cut = not _pools_over_time(game) and _takes_one_step(game)
         self._future = game.references.mean(axis=1)
 
-    def outputs(self, step: int, endings: np.ndarray) -> np.ndarray:
-        """`(cases, variants, width)`, with `(cases, variants, channels)` values at `step`."""
-        game = self.game
+    def seen(self) -> np.ndarray:
+        """`(cases, 1, time, width)`, for the series as they are."""
+        return self._outputs(self.game.X[:, None])
 
-        def variants(case: int) -> np.ndarray:
-            x = game.X[case, :, : step + 1]
+    def for_each_channel(
+        self, endings_for: Callable[[int], np.ndarray], draws: int
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """`seen()`, and the `(cases, draws, time, width)` outputs where only the latest step takes
+        its values from the channel's `(cases, draws, channels, time)` endings."""
+        X = self.game.X
+        together = max(1, _CELLS_AT_ONCE // (draws * X.size))
+        for first in range(0, X.shape[1], together):
+            endings = [endings_for(channel) for channel in range(X.shape[1])[first:][:together]]
+            outputs = self._outputs(np.concatenate([X[:, None], *endings], axis=1, dtype=X.dtype))
+            for changed in np.split(outputs[:, 1:], len(endings), axis=1):
+                yield outputs[:, :1], changed
+
+    def with_each_channel_from(self, draws: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """As `for_each_channel`, where that channel alone takes its value from the draws."""
+        X, rows = self.game.X[:, None], np.arange(draws.shape[2])[:, None]
+        return self.for_each_channel(lambda row: np.where(rows == row, draws, X), draws.shape[1])
+
+    def _outputs(self, endings: np.ndarray) -> np.ndarray:
+        outputs = None if self.game.box.network is None else self._quickly(endings)
+        return self._plainly(endings, range(endings.shape[-1])) if outputs is None else outputs
+
+    def _quickly(self, endings: np.ndarray) -> np.ndarray | None:
+        from whenwhy.blackbox.local.guard import is_close
+        from whenwhy.blackbox.local.prefixes import by_carrying_memory, in_shared_passes
+
+        if self.are_cut:
+            outputs = by_carrying_memory(self.game, endings)
+        else:
+            outputs = in_shared_passes(self.game, endings, self._future)
+        if outputs is None:
+            return None
+        steps = np.unique(
+            np.geomspace(1, endings.shape[-1], _STEPS_CHECKED).round().astype(int) - 1
+        )
+        plain = self._plainly(endings[:1, -1:], steps)
+        return outputs if is_close(outputs[:1, -1:, steps], plain, self.game) else None
+
+    def _plainly(self, endings: np.ndarray, steps: range | np.ndarray) -> np.ndarray:
+        def variants(step: int, case: int) -> np.ndarray:
+            x = self.game.X[case, :, : step + 1]
             if not self.are_cut:
                 x = np.concatenate([x, self._future[case, :, step + 1 :]], axis=1)
             series = np.repeat(x[None], endings.shape[1], axis=0)
-            series[..., step] = endings[case]
+            series[..., step] = endings[case, ..., step]
             return series
 
-        pieces = ((case, variants(case)) for case in range(len(game)))
-        return np.stack([outputs for _, outputs in ask_in_batches(game.box, pieces)])
-
-    def seen(self, step: int) -> np.ndarray:
-        """`(cases, width)`, for the series as they are."""
-        return self.outputs(step, self.game.X[:, None, :, step])[:, 0]
-
-    def with_each_channel_from(self, step: int, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`seen(step)`, and `(cases, draws, channels, width)` with each channel in turn taking its
-        value from the `(cases, draws, channels)` draws."""
-        now = self.game.X[:, None, None, :, step]
-        endings = np.where(np.eye(draws.shape[2], dtype=bool), draws[:, :, None], now)
-        return self.beside_seen(step, endings)
-
-    def beside_seen(self, step: int, endings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`seen(step)`, and the outputs for `(cases, ..., channels)` endings, from one batch."""
-        rows = endings.reshape(len(endings), -1, endings.shape[-1])
-        outputs = self.outputs(step, np.concatenate([self.game.X[:, None, :, step], rows], axis=1))
-        return outputs[:, 0], outputs[:, 1:].reshape(*endings.shape[:-1], -1)
+        pieces = ((case, variants(step, case)) for step in steps for case in range(len(endings)))
+        outputs = np.stack([outputs for _, outputs in ask_in_batches(self.game.box, pieces)])
+        return np.moveaxis(outputs.reshape(len(steps), *endings.shape[:2], -1), 0, 2)
 
 
 def _pools_over_time(game: Game) -> bool:

@@ -54,9 +54,9 @@ def scores_without(game: Game, windows: Windows, read: Read | None = None) -> np
     """`(cases, channels, windows)`: the score with each window replaced."""
     scores = None
     if game.box.network is not None:
-        from whenwhy.blackbox.local.windows import scores_in_shared_passes
+        from whenwhy.blackbox.local.windows import quick_scores
 
-        scores = scores_in_shared_passes(game, windows, read or game.read_score)
+        scores = quick_scores(game, windows, read or game.read_score)
     if scores is None:
         scores = game.play(len(windows), lambda _, rows: ~windows.covered(rows), read)
     return scores.reshape(len(game), windows.channels, -1)

@@ -95,10 +95,11 @@ def _what_happens(result: "Attribution", case: int, stretch: Stretch) -> str:
     step = int(np.argmax(beyond[channel]))
     value, least, most = x[channel, step], low[channel, step], high[channel, step]
     when = f" at {moment(data, case, stretch.start + step)}" if x.shape[1] > 1 else ""
+    has_moved = stretch.start + step > 0
     if value < least:
-        verb = "falls to" if value == np.nanmin(x[channel]) else "is down at"
+        verb = "falls to" if has_moved and value == np.nanmin(x[channel]) else "is down at"
     else:
-        verb = "rises to" if value == np.nanmax(x[channel]) else "is up at"
+        verb = "rises to" if has_moved and value == np.nanmax(x[channel]) else "is up at"
     return (
         f", where {name} {verb} {amount(value)}{when}; "
         f"90% of {usual.group} lie between {amount(least)} and {amount(most)} there"
@@ -110,7 +111,7 @@ def baseline(result: Relevance, case: int) -> str:
     if result.baseline_name is None or result.baseline_prediction is None:
         return ""
     verdict = result.baseline_prediction[case]
-    text = f"The baseline is {result.baseline_name[case]}"
+    text = f"Evidence is measured against {result.baseline_name[case]}"
     if result.classes is None:
         return f"{text}, for which the model predicts {number(verdict)}."
     if verdict != result.target[case]:

@@ -138,7 +138,6 @@ def average_of(result: "Attribution", members: np.ndarray, absolute: bool = Fals
     maps = aligned(take(result.values, members), length)
     maps = np.abs(maps) if absolute else maps
     series = mean_of_present(aligned(data.X, length), axis=0)
-    average = Dataset(
-        series[None], channels=data.channels, units=data.units, times=data.shared_times
-    )
+    names: dict[str, Any] = {"channels": data.channels, "units": data.units}
+    average = Dataset(series[None], times=data.shared_times, time_unit=data.time_unit, **names)
     return ClassMap(maps.mean(axis=0), maps.std(axis=0), average, members)

@@ -40,8 +40,7 @@ class Relevance(CaseResult):
     choice: str = ""
 
     def describe(self) -> str:
-        between = " " if len(self) == 1 else "\n"
-        return between.join(filter(None, [super().describe(), self.choice]))
+        return "\n".join(filter(None, [super().describe(), self.choice]))
 
     @property
     def channels(self) -> tuple[str, ...]:

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+_SECONDS = {"ns": 1e-9, "µs": 1e-6, "us": 1e-6, "ms": 1e-3, "s": 1.0}
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Spectrum(Relevance):
@@ -33,9 +35,12 @@ class Spectrum(Relevance):
         gaps = gaps / np.timedelta64(1, "s") if is_dated else gaps
         if not len(gaps) or gaps[0] <= 0 or not np.allclose(gaps, gaps[0], rtol=1e-3, atol=0):
             return 1.0, "cycles per step"
-        if not is_dated:
-            return float(gaps[0]), "cycles per unit of time"
-        return (gaps[0], "Hz") if gaps[0] < 60 else (gaps[0] / 86_400, "cycles per day")
+        unit = "s" if is_dated else self.data.time_unit
+        if unit not in _SECONDS:
+            unit = unit or ("step" if gaps[0] == 1 else "unit of time")
+            return float(gaps[0]), f"cycles per {unit}"
+        seconds = float(gaps[0]) * _SECONDS[unit]
+        return (seconds, "Hz") if seconds < 60 else (seconds / 86_400, "cycles per day")
 
     def _describe_case(self, case: int) -> str:
         values = self.direction(case) * self.values[case]

@@ -1,6 +1,7 @@
 """What the Numba kernels that run between torch's own have in common."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from typing import Any
 
@@ -13,7 +14,9 @@ from torch import Tensor
 def kernel(function: Callable[..., None]) -> Callable[..., None]:
     """Compiled once, cached on disk, and run on as many threads as torch uses."""
     keeps_nan_and_infinity = {"contract", "reassoc", "nsz"}
-    compiled = numba.njit(function, cache=True, parallel=True, fastmath=keeps_nan_and_infinity)
+    compiled = numba.njit(function, parallel=True, fastmath=keeps_nan_and_infinity)
+    with suppress(RuntimeError):  # no folder can be written to
+        compiled.enable_caching()
 
     @wraps(function)
     def run(*arguments: Any) -> None:
@@ -24,6 +27,12 @@ def kernel(function: Callable[..., None]) -> Callable[..., None]:
             torch.set_num_threads(threads)
 
     return run
+
+
+def helper(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A part of a kernel, which Python never calls. Its sums keep their order."""
+    unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(function, error_model="numpy", fastmath={"contract"}, **unwrapped)
 
 
 def rows(x: Tensor) -> np.ndarray:

@@ -27,14 +27,24 @@ class Node:
     def __repr__(self) -> str:
         return f"<{self.name} {self.shape}>"
 
-    @property
+    @cached_property
     def inputs(self) -> list["Node"]:
-        groups = (value if isinstance(value, list) else [value] for value in self.args.values())
-        return [item for group in groups for item in group if isinstance(item, Node)]
+        return [node for value in self.args.values() for node in _nodes_in(value)]
+
+    @cached_property
+    def varying(self) -> list[str]:
+        """The names of the arguments that hold nodes."""
+        return [name for name, value in self.args.items() if _nodes_in(value)]
 
     @property
     def first(self) -> Any:
         return next(iter(self.args.values()))
+
+
+def _nodes_in(value: Any) -> list[Node]:
+    return [
+        item for item in (value if isinstance(value, list) else [value]) if isinstance(item, Node)
+    ]
 
 
 # Stands in for the call of each node, given the node and its arguments' values.
@@ -93,7 +103,7 @@ class Graph:
         """The values of `wanted`. Each value in between is dropped after its last use."""
         values: dict[Node, Any] = dict(given)
         for node, call, spent in self._plan(tuple(given), tuple(wanted), fuse=rule is None):
-            args = {name: substitute(value, values) for name, value in call.args.items()}
+            args = call.args | {name: substitute(call.args[name], values) for name in call.varying}
             values[node] = rule(node, args) if rule else call.op(**args)
             for source in spent:
                 del values[source]

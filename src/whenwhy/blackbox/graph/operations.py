@@ -1,12 +1,15 @@
 """Our own forms of the operations that matter most, and what is known of the others."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from whenwhy.blackbox.graph.nodes import Node
+from whenwhy.blackbox.graph.thrift import takes_over
 
 ACTIVATIONS = {
     *("relu", "relu6", "leaky_relu", "prelu", "elu", "selu", "celu", "gelu", "silu", "mish"),
@@ -16,12 +19,15 @@ ACTIVATIONS = {
 ARITHMETIC = {"add", "sub", "rsub", "mul", "div", "neg", "maximum", "minimum", "scale_shift"}
 MAX_POOLS = {"max_pool1d", "max_pool2d"}
 AVERAGE_POOLS = {"avg_pool1d", "avg_pool2d"}
+RECURRENCES = {"lstm", "gru", "rnn_tanh", "rnn_relu"}
 # These turn logits into probabilities or their logarithms.
 SQUASHES = {"softmax", "log_softmax", "sigmoid"}
 
-_FEWEST_WINOGRAD_STEPS = 1500
-# Measured on each kind of processor. On any other, torch's own convolutions are used.
-_WINOGRAD_FROM = {"AVX2": 128, "AVX512": 256}.get(torch.backends.cpu.get_cpu_capability(), math.inf)
+_FEWEST_KERNEL_STEPS = 1000
+# To pay for its transform, each value must take part in so many multiplications.
+_WINOGRAD_FROM = 80
+# A recurrent kernel works on 32 cases at once, however few it is given.
+_FEWEST_RECURRENT_CASES = {"lstm": 24, "gru": 1}
 
 _ALWAYS_AFFINE = {
     *("add", "sub", "rsub", "neg", "cat", "concat", "concatenate", "stack", "pad", "flip"),
@@ -77,14 +83,48 @@ def convolution(
 
 
 def _gains_from_winograd(input: Tensor, weight: Tensor) -> bool:
-    """To pay for its transform, each value must take part in enough multiplications."""
     outputs, inputs, _, width = weight.shape
+    steps = len(input) * input.shape[2]
     return (
         3 <= width <= 6
-        and input.dtype == torch.float32
-        and input.is_cpu
-        and len(input) * input.shape[2] >= _FEWEST_WINOGRAD_STEPS
+        and steps >= _FEWEST_KERNEL_STEPS
         and width * inputs * outputs / (inputs + outputs) >= _WINOGRAD_FROM
+        and takes_over("winograd", input, steps * weight.numel())
+    )
+
+
+def states_of(args: dict[str, Any]) -> list[Tensor]:
+    """A recurrent layer's first states: two for an LSTM, and otherwise one."""
+    return args["hx"] if isinstance(args["hx"], list) else [args["hx"]]
+
+
+def recurrence(node: Node) -> Callable[..., Any]:
+    """A recurrent layer for any batch size; its first state may be a constant of the traced one."""
+    is_plain = node.inputs == [node.first] and not node.args["train"]
+
+    def run(**args: Any) -> Any:
+        x = args["input"].transpose(0, 1) if args["batch_first"] else args["input"]
+        n = x.shape[1]
+        states = [s if s.shape[1] == n else s[:, :1].repeat(1, n, 1) for s in states_of(args)]
+        is_projected = states[0].shape != states[-1].shape
+        if is_plain and not is_projected and _gains_from_blocks(node.name, x, args["params"]):
+            from whenwhy.blackbox.graph.recurrence import recur
+
+            outputs, *last = recur(x, states, args["params"], args["bidirectional"])
+            return outputs.transpose(0, 1) if args["batch_first"] else outputs, *last
+        return node.op(**args | {"hx": states if node.name == "lstm" else states[0]})
+
+    return run
+
+
+def _gains_from_blocks(name: str, x: Tensor, weights: list[Tensor]) -> bool:
+    steps, cases, _ = x.shape
+    # Torch's recurrences do a quarter as many multiplications a second as its convolutions.
+    work = 4 * steps * cases * sum(weight.numel() for weight in weights)
+    return (
+        cases >= _FEWEST_RECURRENT_CASES.get(name, math.inf)
+        and steps * cases >= _FEWEST_KERNEL_STEPS
+        and takes_over("recurrence", x, work)
     )
 
 
@@ -93,6 +133,9 @@ def scale_shift(input: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
 
 
 def global_pool(input: Tensor, axis: int, kind: str) -> Tensor:
+    if input.stride(0) == 1 < input.stride(-1) and axis > 0:
+        # Torch is ten times as slow unless the result is laid out like the input.
+        return global_pool(input.movedim(0, -1), axis - 1, kind).movedim(-1, 0)
     if kind == "max":
         return input.max(axis).values
     # Unlike that of `mean`, the gradient of `sum` is a view, which costs no memory.

@@ -46,8 +46,8 @@ def _ours(op: Callable[..., Tensor], result: tuple[int, ...], /, **args: Any) ->
 def _canonical(node: Node, batch: int) -> Node:
     node = replace(node, name=_ALIASES.get(node.name, node.name))
     name, args, source = node.name, node.args, node.first
-    if name in ("lstm", "gru", "rnn_tanh", "rnn_relu") and "hx" in args:
-        return replace(node, op=_for_any_batch(node.op))
+    if name in operations.RECURRENCES and "batch_first" in args:
+        return replace(node, op=operations.recurrence(node))
     if name in operations.ARITHMETIC | {"where", "masked_fill"}:
         return replace(node, args={key: _one_row(value, node) for key, value in args.items()})
     if name in ("cat", "concat", "concatenate") and args["dim"] % len(node.shape):
@@ -84,22 +84,6 @@ def _reshaped(source: Node, shape: tuple[int, ...], batch: int) -> Node:
     grows_with_batch = [axis for axis, size in enumerate(shape) if size % batch == 0][:1]
     sizes = tuple(-1 if axis in grows_with_batch else size for axis, size in enumerate(shape))
     return _ours(operations.reshape, shape, input=source, shape=sizes)
-
-
-def _for_any_batch(recurrent: Callable[..., Any]) -> Callable[..., Any]:
-    """A recurrent layer's constant first state was made for the traced batch size."""
-
-    def run(**args: Any) -> Any:
-        batch = args["input"].shape[0 if args["batch_first"] else 1]
-
-        def resized(state: Tensor) -> Tensor:
-            return state if state.shape[1] == batch else state[:, :1].repeat(1, batch, 1)
-
-        states = args["hx"]
-        states = resized(states) if isinstance(states, Tensor) else [resized(s) for s in states]
-        return recurrent(**args | {"hx": states})
-
-    return run
 
 
 def _one_row(value: Any, user: Node) -> Any:

@@ -5,7 +5,7 @@ multiplied there, and the product is interpolated back, which gives `9 - width` 
 multiplications. Across channels those are eight matrix products. Rounding errors are about 1e-6.
 """
 
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numba
@@ -15,95 +15,38 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.utils.weak import WeakTensorKeyDictionary
 
-from whenwhy.blackbox.graph.kernels import kernel, rows
+from whenwhy.blackbox.graph.kernels import helper, kernel, rows
+from whenwhy.blackbox.graph.products import COLUMNS, multiply
 
 TILE = 8
 # The eighth point is infinity.
 _POINTS = np.array([0, 1, -1, 2, -2, 0.5, -0.5])
 # Few enough that the transformed tiles are still in the cache when they are multiplied.
-_VALUES_AT_ONCE = 2**16
+_TILES_AT_ONCE = 24
+_NO_GATE = np.empty((0, 0, 0), np.float32)
 
 
 def _powers(count: int) -> np.ndarray:
     return np.vstack([_POINTS[:, None] ** np.arange(count), np.eye(count)[-1]])
 
 
-@cache
-def _transforms(width: int) -> tuple[np.ndarray, np.ndarray]:
-    """From a tile to the points, and from the points to its outputs."""
-    there, back = np.linalg.inv(_powers(TILE)).T, _powers(TILE + 1 - width).T
-    return np.ascontiguousarray(there, np.float32), np.ascontiguousarray(back, np.float32)
-
-
-@kernel
-def _to_points(
-    x: np.ndarray,
-    gate: np.ndarray,
-    length: int,
-    left: int,
-    tiles: np.ndarray,
-    there: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """`tiles` holds a case and a first output for each. `x` has one step if it is the same at
-    all. Unless `gate` is empty, `x` counts only where the gate is positive."""
-    channels = x.shape[2]
-    for tile in numba.prange(len(tiles)):
-        case, window = tiles[tile, 0], np.empty((TILE, channels), np.float32)
-        for row in range(TILE):
-            step, into = tiles[tile, 1] - left + row, window[row]
-            values = x[case, max(0, min(step, x.shape[1] - 1))]
-            if not 0 <= step < length:
-                for channel in range(channels):
-                    into[channel] = 0
-            elif gate.size:
-                opening = gate[case, step]
-                for channel in range(channels):
-                    into[channel] = values[channel] * np.float32(opening[channel] > 0)
-            else:
-                for channel in range(channels):
-                    into[channel] = values[channel]
-        for point in range(TILE):
-            into, weights = out[tile, point], there[point]
-            for channel in range(channels):
-                value = np.float32(0)
-                for row in range(TILE):
-                    value += weights[row] * window[row, channel]
-                into[channel] = value
-
-
-@kernel
-def _from_points(
-    products: np.ndarray,
-    tiles: np.ndarray,
-    back: np.ndarray,
-    bias: np.ndarray,
-    floor: np.float32,
-    out: np.ndarray,
-) -> None:
-    for tile in numba.prange(len(tiles)):
-        case, first = tiles[tile, 0], tiles[tile, 1]
-        for offset in range(min(len(back), out.shape[1] - first)):
-            into, weights = out[case, first + offset], back[offset]
-            for channel in range(len(bias)):
-                value = bias[channel]
-                for point in range(TILE):
-                    value += weights[point] * products[tile, point, channel]
-                into[channel] = floor if value < floor else value
-
-
-_NO_GATE = np.empty((0, 0, 0), np.float32)
+_THERE = np.ascontiguousarray(np.linalg.inv(_powers(TILE)).T, np.float32)
 
 
 class Filters:
     """One convolution's `(out, in, width)` weights, evaluated at the points."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None, padding: tuple[int, int]) -> None:
-        self.weight, self.padding = weight, padding
-        self.bias = np.zeros(len(weight), np.float32) if bias is None else bias.contiguous().numpy()
-        powers = weight.new_tensor(_powers(weight.shape[2]))
-        at_points = torch.einsum("pw,oiw->poi", powers, weight).flatten(0, 1).contiguous()
-        self.at_points = at_points[:, None, None].permute(0, 3, 1, 2)
+        self.weight, self.bias, self.padding = weight, bias, padding
+        filters, _, width = weight.shape
+        self.stride = TILE + 1 - width
+        # The ninth column adds the bias.
+        self.back = np.ones((TILE, TILE + 1), np.float32)
+        self.back[: self.stride, :TILE] = _powers(self.stride).T
+        # Cut into panels of filters, each of which a product reads from end to end.
+        panels = F.pad(weight, (0, 0, 0, 0, 0, -filters % COLUMNS)).unflatten(0, (-1, COLUMNS))
+        panels = torch.einsum("pw,nfcw->pncf", weight.new_tensor(_powers(width)), panels)
+        self.panels = panels.contiguous().numpy()
 
     @cached_property
     def transposed(self) -> "Filters":
@@ -112,25 +55,81 @@ class Filters:
         return Filters(self.weight.flip(2).transpose(0, 1), None, (left, right))
 
     def apply(self, x: Tensor, *, relu: bool = False, gate: Tensor | None = None) -> Tensor:
-        """`x`, `gate` and the result are `(cases, channels, time)`, with channels adjacent."""
-        n, channels, length = x.shape
-        there, back = _transforms(self.weight.shape[2])
-        steps = length + sum(self.padding) - self.weight.shape[2] + 1
+        """`x`, `gate` and the result are `(cases, channels, time)`, with channels adjacent. `x`
+        counts only where the gate is positive."""
+        n, _, length = x.shape
+        filters, _, width = self.weight.shape
         # The gradient of a mean over time is one step, repeated.
         values = rows(x[..., :1] if x.stride(2) == 0 else x)
-        opening = _NO_GATE if gate is None else rows(gate)
-        tiles = np.mgrid[:n, : steps : len(back)].reshape(2, -1).T.copy()
-        result, floor = x.new_empty(n, steps, len(self.bias)), np.float32(0 if relu else -np.inf)
-        size = max(64, _VALUES_AT_ONCE // max(channels, len(self.bias)))
-        for some in np.array_split(tiles, -(-len(tiles) // size)):
-            points = x.new_empty(len(some), TILE, channels)
-            _to_points(values, opening, length, self.padding[0], some, there, points.numpy())
-            # Eight matrix products, as one convolution: torch's `bmm` is slow on AMD processors.
-            image = points.view(1, 1, len(some), -1).permute(0, 3, 1, 2)
-            products = F.conv2d(image, self.at_points, groups=TILE).permute(0, 2, 3, 1)
-            products = products.reshape(len(some), TILE, -1)
-            _from_points(products.numpy(), some, back, self.bias, floor, result.numpy())
+        source = values, _NO_GATE if gate is None else rows(gate), length, self.padding[0]
+        settings = _THERE, self.panels, self.back, self.stride, np.float32(0 if relu else -np.inf)
+        result = x.new_empty(n, length + sum(self.padding) - width + 1, filters)
+        _convolve(source, settings, self._room(), result.numpy())
         return result.transpose(1, 2)
+
+    def _room(self) -> tuple[np.ndarray, ...]:
+        """Each thread's tile, points, products and outputs. Torch aligns them for vectors."""
+        filters, channels = (count + -count % COLUMNS for count in self.weight.shape[:2])
+        many = (_TILES_AT_ONCE, TILE + 1)
+        shapes = (TILE, channels), (*many, channels), (*many, filters), (TILE, filters)
+        room = [self.weight.new_zeros(torch.get_num_threads(), *shape) for shape in shapes]
+        if self.bias is not None:
+            room[2][:, :, TILE, : len(self.bias)] = self.bias
+        return tuple(part.numpy() for part in room)
+
+
+@kernel
+def _convolve(source: Any, settings: Any, room: Any, out: np.ndarray) -> None:
+    for share in numba.prange(len(room[0])):
+        _convolve_share(source, settings, room, out, np.int64(share))
+
+
+@helper
+def _convolve_share(source: Any, settings: Any, room: Any, out: np.ndarray, share: int) -> None:
+    there, panels, back, stride, floor = settings
+    copy, points, products, outputs = room[0][share], room[1][share], room[2][share], room[3][share]
+    per_case = -(-out.shape[1] // stride)
+    count, shares = len(out) * per_case, len(room[0])
+    end = count * (share + 1) // shares
+    for first in range(count * share // shares, end, len(points)):
+        tiles = min(len(points), end - first)
+        for tile in range(tiles):
+            case, place = divmod(first + tile, per_case)
+            multiply(there, _tile(source, case, place * stride, copy), points[tile, :TILE])
+        for point in range(TILE):
+            for panel in range(panels.shape[1]):
+                some = products[:, point, panel * COLUMNS : (panel + 1) * COLUMNS]
+                multiply(points[:, point, : panels.shape[2]], panels[point, panel], some)
+        for tile in range(tiles):
+            case, place = divmod(first + tile, per_case)
+            multiply(back, products[tile], outputs)
+            for row in range(min(stride, out.shape[1] - place * stride)):
+                into, values = out[case, place * stride + row], outputs[row]
+                for channel in range(len(into)):
+                    into[channel] = floor if values[channel] < floor else values[channel]
+
+
+@helper
+def _tile(source: Any, case: int, first_output: int, copy: np.ndarray) -> np.ndarray:
+    """The tile's steps where they lie, or else a padded and gated copy of them."""
+    x, gate, length, left = source
+    start, channels = first_output - left, x.shape[2]
+    if not gate.size and 0 <= start <= x.shape[1] - TILE and channels == copy.shape[1]:
+        return x[case, start:]
+    for row in range(TILE):
+        step, into = start + row, copy[row]
+        values = x[case, max(0, min(step, x.shape[1] - 1))]
+        if not 0 <= step < length:
+            for channel in range(channels):
+                into[channel] = 0
+        elif gate.size:
+            opening = gate[case, step]
+            for channel in range(channels):
+                into[channel] = values[channel] * np.float32(opening[channel] > 0)
+        else:
+            for channel in range(channels):
+                into[channel] = values[channel]
+    return copy
 
 
 class _Convolve(torch.autograd.Function):

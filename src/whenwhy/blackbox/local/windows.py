@@ -10,6 +10,7 @@ from torch import Tensor
 
 from whenwhy.blackbox.game import Game, Read
 from whenwhy.blackbox.local.guard import confirmed, split_for
+from whenwhy.blackbox.local.resuming import scores_by_resuming
 from whenwhy.blackbox.local.split import LocalNetwork, Pool
 from whenwhy.blackbox.network import Network, to_numpy
 from whenwhy.blackbox.windows import Windows
@@ -17,7 +18,7 @@ from whenwhy.progress import heartbeat
 
 
 @dataclass(frozen=True)
-class _Touched:
+class Touched:
     """For each window, the positions `first` up to `stop` of one pool that can see it."""
 
     pool: Pool
@@ -25,7 +26,7 @@ class _Touched:
     stop: np.ndarray
 
     @classmethod
-    def by(cls, windows: Windows, pool: Pool) -> "_Touched":
+    def by(cls, windows: Windows, pool: Pool) -> "Touched":
         first = np.searchsorted(pool.reach.last, windows.starts)
         stop = np.searchsorted(pool.reach.first, windows.starts + windows.width)
         return cls(pool, first, np.maximum(first, stop))
@@ -36,20 +37,24 @@ class _Touched:
         next_clear = np.searchsorted(self.first, self.stop)
         return int(np.max(next_clear - np.arange(len(self.first)), initial=1))
 
-    def pooled(self, clean: Tensor, changed: Tensor, chosen: np.ndarray) -> Tensor:
+    def pooled(
+        self, clean: Tensor, changed: Tensor, chosen: np.ndarray, later: Tensor | None = None
+    ) -> Tensor:
         """`(cases, passes, windows, features)`: the pool's value had each window been alone.
 
         `clean` is `(cases, positions, features)`; `changed` has an axis for the passes too, and
-        `chosen` names the windows of each pass.
+        `chosen` names the windows of each pass. `later` takes the place of `clean` after each one.
         """
         first, stop = (
             torch.as_tensor(e[chosen], device=clean.device) for e in (self.first, self.stop)
         )
         passes = torch.arange(len(chosen), device=clean.device)[:, None]
         if not self.pool.is_max:
-            # In double precision, since a window's share is a difference of two long sums.
-            totals = F.pad(changed - clean[:, None], (0, 0, 1, 0)).cumsum(2, dtype=torch.float64)
+            totals = _running_sums(changed - clean[:, None])
             change = totals[:, passes, stop] - totals[:, passes, first]
+            if later is not None:
+                totals = _running_sums(later - clean)
+                change += totals[:, -1:, None] - totals[:, stop]
             return clean.sum(dim=1)[:, None, None] + change.to(clean)
         widest = max(1, int((self.stop - self.first).max()))
         positions = first[..., None] + torch.arange(widest, device=clean.device)
@@ -57,15 +62,30 @@ class _Touched:
         passes, positions = passes[..., None], positions.clamp(max=clean.shape[1] - 1)
         inside = changed[:, passes, positions].where(is_inside, -torch.inf).amax(dim=3)
         before = F.pad(clean.cummax(dim=1).values, (0, 0, 1, 0), value=-torch.inf)
-        after = F.pad(clean.flip(1).cummax(dim=1).values.flip(1), (0, 0, 0, 1), value=-torch.inf)
+        later = clean if later is None else later
+        after = F.pad(later.flip(1).cummax(dim=1).values.flip(1), (0, 0, 0, 1), value=-torch.inf)
         return inside.maximum(before[:, first]).maximum(after[:, stop])
 
 
-def scores_in_shared_passes(game: Game, windows: Windows, read: Read) -> np.ndarray | None:
+def _running_sums(terms: Tensor) -> Tensor:
+    """In double precision, since a window's share is a difference of two long sums."""
+    return F.pad(terms, (0, 0, 1, 0)).cumsum(-2, dtype=torch.float64)
+
+
+def quick_scores(game: Game, windows: Windows, read: Read) -> np.ndarray | None:
     """`(cases, channels * windows)` readings, with each window replaced."""
+    for way in (scores_in_shared_passes, scores_by_resuming):
+        if (scores := way(game, windows, read)) is not None:
+            extremes = np.array([scores[0].argmin(), scores[0].argmax()])
+            if confirmed(game, ~windows.covered(extremes), scores[0, extremes], read):
+                return scores
+    return None
+
+
+def scores_in_shared_passes(game: Game, windows: Windows, read: Read) -> np.ndarray | None:
     if (split := split_for(game)) is None:
         return None
-    touched = [_Touched.by(windows, pool) for pool in split[1].pools]
+    touched = [Touched.by(windows, pool) for pool in split[1].pools]
     count, spacing = len(windows.starts), max(part.spacing for part in touched)
     # The pass with nothing replaced, and the spot check, must be paid for too.
     if windows.channels * (count - spacing) <= 3:
@@ -77,16 +97,13 @@ def scores_in_shared_passes(game: Game, windows: Windows, read: Read) -> np.ndar
             scores[case, channel * count + chosen[is_real]] += (
                 read(case, outputs[is_real]) / game.draws
             )
-    extremes = np.array([scores[0].argmin(), scores[0].argmax()])
-    return (
-        scores if confirmed(game, ~windows.covered(extremes), scores[0, extremes], read) else None
-    )
+    return scores
 
 
 def _passes(
     game: Game,
     windows: Windows,
-    touched: list[_Touched],
+    touched: list[Touched],
     spacing: int,
     network: Network,
     local: LocalNetwork,

@@ -33,11 +33,11 @@ class Autoregression:
         errors = (now - past @ weights) * deviation.T
         return cls(mean, deviation, weights, errors.T @ errors / len(errors))
 
-    def __call__(self, past: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The next step's mean and covariance, after a `(channels, time)` past."""
-        recent = _lagged((past[:, -_LAGS:] - self.mean) / self.deviation, _LAGS)[-1:]
-        expected = _with_intercept(recent)[0] @ self.weights
-        return self.mean[:, 0] + self.deviation[:, 0] * expected, self.covariance
+    def forecasts(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The `(time - 1, channels)` means of the later steps, and the one covariance of all."""
+        recent = _lagged((x[:, :-1] - self.mean) / self.deviation, _LAGS)
+        means = self.mean.T + self.deviation.T * (_with_intercept(recent) @ self.weights)
+        return means, self.covariance[None]
 
 
 def _lagged(x: np.ndarray, width: int) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from whenwhy.blackbox.baselines import MOST_CANDIDATES, check_baseline
 from whenwhy.blackbox.fillers import FILLERS, Rng
 from whenwhy.blackbox.game import Game
-from whenwhy.blackbox.scores import SCORES, default_score
+from whenwhy.blackbox.scores import SCORES
 from whenwhy.context import Decisions
 from whenwhy.data.series import equal_length_groups
 from whenwhy.errors import WhenwhyError, check_choice, check_count
@@ -54,6 +54,8 @@ class AttributionExplainer(Explainer):
 
     gives: ClassVar[str] = "Attribution"
     result_type: ClassVar[type[Relevance]] = Attribution
+    # Seeding a generator for each case is a fifth of the work of the quickest methods.
+    is_random: ClassVar[bool] = True
 
     score: str | None = None
 
@@ -75,12 +77,13 @@ class AttributionExplainer(Explainer):
 
     @property
     def _score_name(self) -> str:
-        return self.score or default_score(self.context.box.output)
+        return self.score or self.context.box.default_score
 
     def _map_batch(self, decisions: Decisions) -> dict[Any, Any]:
         """The per-case fields of the result, for cases of one length."""
         game = self.context.game(decisions, self._score_name)
-        rngs = decisions.rngs(self.seed)
+        may_draw = self.is_random or isinstance(getattr(self, "baseline", None), str)
+        rngs = decisions.rngs(self.seed) if may_draw else []
         game, columns = self._with_baselines(game, decisions, rngs)
         maps = self._attribute(game, rngs)
         if not np.isfinite(maps.values).all():

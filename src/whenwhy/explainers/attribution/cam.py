@@ -8,15 +8,16 @@ from torch import Tensor
 
 from whenwhy.blackbox.fillers import Rng
 from whenwhy.blackbox.game import Game
-from whenwhy.blackbox.gradients import batches, gradient, total_score
+from whenwhy.blackbox.gradients import batches, gradient
 from whenwhy.blackbox.graph.heads import last_convolution_block, linear_pools
 from whenwhy.blackbox.graph.nodes import Node
 from whenwhy.blackbox.graph.reach import reaches
 from whenwhy.blackbox.network import to_numpy
 from whenwhy.data.series import resample
 from whenwhy.errors import WhenwhyError, check_choice
-from whenwhy.explainers.attribution.base import AttributionExplainer, Maps
+from whenwhy.explainers.attribution.base import Maps
 from whenwhy.explainers.attribution.logits import LogitExplainer
+from whenwhy.explainers.attribution.one_pass import OnePassExplainer, Total
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -72,7 +73,7 @@ def _weighted_over_time(features: Tensor, weights: Tensor, pool: Node, n: int) -
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class GradCAM(AttributionExplainer):
+class GradCAM(OnePassExplainer):
     """A layer's feature maps, weighted by their mean gradients; any head will do.
 
     A layer that keeps the channels apart gives one map for each.
@@ -101,9 +102,7 @@ class GradCAM(AttributionExplainer):
         return self.context.box.classes is None if self.relu is None else not self.relu
 
     def _attribute(self, game: Game, rngs: list[Rng]) -> Maps:
-        with self.network.differentiating():
-            parts = [self._map(game[cases]) for cases in batches(self.network, game.X)]
-        values = np.concatenate(parts)
+        values = self._passed(game)
         values = values if self.is_signed else np.maximum(values, 0)
         return Maps(resample(values, game.X.shape[-1]))
 
@@ -123,19 +122,19 @@ class GradCAM(AttributionExplainer):
             )
         return *self.network.with_activations(x, layer), None
 
-    def _map(self, game: Game) -> np.ndarray:
-        outputs, features, axis = self._activations(self.network.tensor(game.X).requires_grad_())
-        if features.ndim not in (3, 4) or len(features) != len(game):
+    def _pass(self, x: Tensor, total: Total) -> np.ndarray:
+        outputs, features, axis = self._activations(x)
+        if features.ndim not in (3, 4) or len(features) != len(x):
             raise WhenwhyError(
                 f"Layer {self.layer!r} gives shape {tuple(features.shape)}, not feature maps over "
                 "time. Name a convolutional layer."
             )
-        slopes = gradient(total_score(game.score, outputs), [features])[0]
+        slopes = gradient(total(outputs), [features])[0]
         weights = slopes.mean(dim=tuple(range(2, features.ndim)), keepdim=True)
         maps = torch.sum(weights * features, dim=1)
         if maps.ndim == 2:
             return to_numpy(maps[:, None])
-        channels = game.X.shape[1]
+        channels = x.shape[1]
         if axis == 2 or (axis is None and maps.shape[1] not in (1, channels)):
             maps = maps.transpose(1, 2)
         return to_numpy(maps if maps.shape[1] == channels else maps.sum(dim=1, keepdim=True))

@@ -23,7 +23,8 @@ class IntegratedGradients(ProductExplainer, BaselineExplainer):
 
     Paper: Sundararajan, 2017. The paper itself could not be consulted.
 
-    Differences: the integral is taken at midpoints, and the default baseline is not zero.
+    Differences: the integral is taken at Gauss-Legendre points, and the default baseline is not
+    zero.
 
     Args:
         steps: how many points of the line to take the gradient at.
@@ -32,7 +33,7 @@ class IntegratedGradients(ProductExplainer, BaselineExplainer):
     name = "integrated_gradients"
     needs = "gradients"
 
-    steps: int = 40
+    steps: int = 50
 
     def _check_options(self) -> None:
         super()._check_options()

@@ -12,6 +12,7 @@ from whenwhy.explainers.attribution.base import AttributionExplainer
 @dataclass(eq=False, repr=False, kw_only=True)
 class LogitExplainer(AttributionExplainer):
     needs = "graph"
+    is_random = False
 
     @property
     def _score_name(self) -> str:

@@ -147,9 +147,8 @@ class FeatureOcclusion(WindowExplainer):
         return Maps(windows.spread(scores_without(game, windows, movement)))
 
     def _online(self, game: Game) -> np.ndarray:
-        values, prefixes, stand_ins = np.zeros(game.X.shape), Prefixes(game), game.references
-        for step in range(1, game.X.shape[-1]):
-            seen, changed = prefixes.with_each_channel_from(step, stand_ins[..., step])
-            moves = game.score(changed) - game.score(seen)[:, None, None]
-            values[..., step] = np.abs(moves).mean(axis=1)
+        answers = Prefixes(game).with_each_channel_from(game.references)
+        moves = (game.score(changed) - game.score(seen) for seen, changed in answers)
+        values = np.stack([np.abs(move).mean(axis=1) for move in moves], axis=1)
+        values[..., 0] = 0
         return values

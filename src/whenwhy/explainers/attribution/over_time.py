@@ -1,7 +1,9 @@
 """What each new observation did to a running prediction."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +17,7 @@ from whenwhy.explainers.attribution.base import BaselineExplainer, Maps
 
 Generator = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
-# Every step is scored on everything before it, so the cost grows with the square of the length.
+# Each step is scored on all before it, so for most models the cost grows with the length squared.
 LONGEST = 5_000
 
 
@@ -37,40 +39,58 @@ class RunningExplainer(BaselineExplainer):
         if self.generator is not None and not callable(self.generator):
             raise WhenwhyError("generator= must be a function from the past to (mean, covariance).")
 
-    def _guesses(self, game: Game) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-        """Each later step, with `(cases, draws, channels)` guesses and their covariance."""
-        _, channels, length = game.X.shape
-        if length > LONGEST:
+    def _attribute(self, game: Game, rngs: list[Rng]) -> Maps:
+        if game.X.shape[-1] > LONGEST:
             raise WhenwhyError(
                 f"{self.name} takes series of up to {LONGEST:,} steps. Use method='occlusion'."
             )
-        background = self.context.background
-        shared = self.generator or (Autoregression.of(background.source) if background else None)
-        generators = [shared or Autoregression.of(Source([x])) for x in game.X]
+        values = np.zeros(game.X.shape)
+        if game.X.shape[-1] > 1:  # the first step has no past
+            values[..., 1:] = self._effects(game, Prefixes(game))
+        return Maps(values)
+
+    def _effects(self, game: Game, prefixes: Prefixes) -> np.ndarray:
+        """`(cases, channels, time - 1)`, for each step but the first."""
+        raise NotImplementedError
+
+    def _guesses(self, game: Game) -> tuple[np.ndarray, np.ndarray]:
+        """`(cases, draws, channels, time)` guesses, which begin with the series' own first step,
+        and the `(cases, time or 1, channels, channels)` covariances of the later ones."""
+        _, channels, length = game.X.shape
+        means, covariances = self._forecasts(game.X)
+        variances, axes = np.linalg.eigh(covariances)
+        roots = axes * np.sqrt(np.maximum(variances, 0))[..., None, :]
         # Seeded apart from the series, so that later steps cannot change an earlier score.
-        noise = np.random.default_rng(self.seed)
-        for step in range(1, length):
-            forecasts = (guess(x[:, :step]) for guess, x in zip(generators, game.X, strict=True))
-            means, covariances = (np.array(part) for part in zip(*forecasts, strict=True))
-            variances, axes = np.linalg.eigh(covariances)
-            roots = axes * np.sqrt(np.maximum(variances, 0))[:, None]
-            guesses = means[:, None] + noise.normal(size=(self.draws, channels)) @ roots.mT
-            yield step, guesses, covariances
+        noise = np.random.default_rng(self.seed).normal(size=(length - 1, self.draws, channels))
+        guesses = np.repeat(game.X[:, None], self.draws, axis=1)
+        guesses[..., 1:] = np.moveaxis(means[:, :, None] + noise @ roots.mT, 1, -1)
+        return guesses, covariances
+
+    def _forecasts(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if self.generator is not None:
+            steps = range(1, X.shape[-1])
+            cases: list[Any] = [
+                zip(*(self.generator(x[:, :t]) for t in steps), strict=True) for x in X
+            ]
+        else:
+            background = self.context.background
+            shared = Autoregression.of(background.source) if background else None
+            cases = [(shared or Autoregression.of(Source([x]))).forecasts(x) for x in X]
+        means, covariances = zip(*cases, strict=True)
+        return np.array(means), np.array(covariances)
 
     def _divergence(self, game: Game, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """Between `(cases, width)` and `(cases, ..., width)` outputs: Kullback-Leibler, or the
-        distance between scores for a regressor and wherever `score=` or `against=` names one."""
-        spare_axes = (1,) * (second.ndim - 2)
-        first = first.reshape(len(first), *spare_axes, -1)
-        distance = np.abs(game.score(first) - game.score(second))
+        """Between `(cases, draws, time, width)` outputs, averaged over the draws: Kullback-Leibler,
+        or the distance between scores for a regressor and with `score=` or `against=`."""
+        distance = np.abs(game.score(first) - game.score(second)).mean(axis=1)
         if self.score or game.box.classes is None:
             return distance
         p, q = (
             np.maximum(to_probabilities(outputs.astype(np.float64), game.box.output), 1e-30)
             for outputs in (first, second)
         )
-        divergence = np.maximum(np.sum(p * np.log(p / q), axis=-1), 0)
-        return np.where(game.score.has_rival.reshape(-1, *spare_axes), distance, divergence)
+        divergence = np.maximum(np.sum(p * np.log(p / q), axis=-1), 0).mean(axis=1)
+        return np.where(game.score.has_rival[:, None], distance, divergence)
 
     @property
     def is_signed(self) -> bool:
@@ -92,12 +112,9 @@ class FFC(RunningExplainer):
 
     name = "ffc"
 
-    def _attribute(self, game: Game, rngs: list[Rng]) -> Maps:
-        values, prefixes = np.zeros(game.X.shape), Prefixes(game)
-        for step, guesses, _ in self._guesses(game):
-            seen, changed = prefixes.with_each_channel_from(step, guesses)
-            values[..., step] = self._divergence(game, seen, changed).mean(axis=1)
-        return Maps(values)
+    def _effects(self, game: Game, prefixes: Prefixes) -> np.ndarray:
+        answers = prefixes.with_each_channel_from(self._guesses(game)[0])
+        return np.stack([self._divergence(game, *pair) for pair in answers], axis=1)[..., 1:]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -115,27 +132,25 @@ class ImportanceInTime(RunningExplainer):
 
     name = "importance_in_time"
 
-    def _attribute(self, game: Game, rngs: list[Rng]) -> Maps:
-        values, prefixes = np.zeros(game.X.shape), Prefixes(game)
-        before = prefixes.seen(0)
-        for step, guesses, covariances in self._guesses(game):
-            if game.X.shape[1] == 1:  # no other channel is left to guess
-                seen = prefixes.seen(step)
-            else:
-                endings = _given_each_channel(guesses, covariances, game.X[..., step])
-                seen, changed = prefixes.beside_seen(step, endings)
-                values[..., step] = -self._divergence(game, seen, changed).mean(axis=1)
-            values[..., step] += self._divergence(game, seen, before)[:, None]
-            before = seen
-        return Maps(values)
+    def _effects(self, game: Game, prefixes: Prefixes) -> np.ndarray:
+        if game.X.shape[1] == 1:  # no other channel is left to guess
+            seen, unexplained = prefixes.seen(), [np.zeros(game.X[:, 0].shape)]
+        else:
+            endings, unexplained = partial(_given_one_channel, *self._guesses(game), game.X), []
+            for seen, changed in prefixes.for_each_channel(endings, self.draws):
+                unexplained.append(self._divergence(game, seen, changed))
+        shifts = self._divergence(game, seen[:, :, 1:], seen[:, :, :-1])
+        return shifts[:, None] - np.stack(unexplained, axis=1)[..., 1:]
 
 
-def _given_each_channel(
-    guesses: np.ndarray, covariances: np.ndarray, now: np.ndarray
+def _given_one_channel(
+    guesses: np.ndarray, covariances: np.ndarray, X: np.ndarray, known: int
 ) -> np.ndarray:
-    """`(cases, draws, known channel, channels)`: Gaussian draws, moved along the regression on
-    one channel until it has its observed value. That makes them draws given that value."""
-    variances = np.diagonal(covariances, axis1=1, axis2=2)[..., None]
-    slopes = np.divide(covariances, variances, np.zeros(covariances.shape), where=variances > 0)
-    moved = guesses[:, :, None] + (now[:, None] - guesses)[..., None] * slopes[:, None]
-    return np.where(np.eye(now.shape[1], dtype=bool), now[:, None, None], moved)
+    """Gaussian draws, moved along the regression on one channel until it has its observed value.
+    That makes them draws given that value."""
+    column, variance = covariances[..., known], covariances[..., known, known, None]
+    slopes = np.divide(column, variance, np.zeros(column.shape), where=variance > 0)
+    moved = guesses.copy()
+    moved[..., 1:] += (X[:, None] - guesses)[:, :, known, None, 1:] * slopes.mT[:, None]
+    moved[:, :, known] = X[:, None, known]
+    return moved

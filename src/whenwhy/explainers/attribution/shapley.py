@@ -76,7 +76,7 @@ def _from_scores(coalitions: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray
 
 def segment_maps(values: np.ndarray, errors: np.ndarray, ids: np.ndarray) -> Maps:
     is_rough = np.linalg.norm(errors, axis=1) > _NOTABLE_ERROR * np.linalg.norm(values, axis=1)
-    warning = f"The values may be off by more than {_NOTABLE_ERROR:.0%}; raise budget=."
+    warning = f"The map is an estimate that may be off by over {_NOTABLE_ERROR:.0%}; raise budget=."
     details = {"segments": [ids] * len(values), "segment_values": values, "error": errors}
     return Maps(spread(values, ids), details, [warning if rough else "" for rough in is_rough])
 

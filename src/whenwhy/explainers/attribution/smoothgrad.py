@@ -48,19 +48,22 @@ class SmoothGrad(WrapperExplainer):
         return self.reduce == "mean" and self.inner.is_signed
 
     def _attribute(self, game: Game, rngs: list[Rng]) -> Maps:
-        moments = np.array([self._moments(game, case, rng) for case, rng in enumerate(rngs)])
-        mean, squares = moments[:, 0], moments[:, 1]
+        groups = self.portions(len(game), self.samples * game.X[0].size)
+        mean, squares = np.concatenate([self._moments(game, some, rngs) for some in groups], axis=1)
         variance = np.maximum(squares - mean**2, 0)
         values = {"mean": mean, "squares": squares, "variance": variance}[self.reduce]
         error = np.sqrt(variance / max(1, self.samples - 1))
         return Maps(values, {"error": error.astype(game.X.dtype)})
 
-    def _moments(self, game: Game, case: int, rng: Rng) -> np.ndarray:
-        x = game.X[case]
-        deviation = self.noise * (np.fmax.reduce(x, 1) - np.fmin.reduce(x, 1))[:, None]
+    def _moments(self, game: Game, cases: np.ndarray, rngs: list[Rng]) -> np.ndarray:
+        X = game.X[cases, None]
+        deviations = self.noise * (np.fmax.reduce(X, 3) - np.fmin.reduce(X, 3))[..., None]
         totals: Any = 0
-        for portion in self.portions(self.samples, x):
-            noisy = x + deviation * rng.standard_normal((len(portion), *x.shape))
-            maps = self.inner_maps(game, case, noisy, self.seed).astype(np.float64)
-            totals += np.stack([maps.sum(axis=0), np.square(maps).sum(axis=0)])
+        for count in map(len, self.portions(self.samples, X.size)):
+            shape = (count, *X.shape[2:])
+            noise = np.stack([rngs[case].standard_normal(shape, np.float32) for case in cases])
+            noisy = (X + deviations * noise).reshape(-1, *X.shape[2:])
+            maps = self.inner_maps(game, np.repeat(cases, count), noisy).astype(np.float64)
+            maps = maps.reshape(len(cases), count, *maps.shape[1:])
+            totals += np.stack([maps.sum(axis=1), np.einsum("ns...,ns...->n...", maps, maps)])
         return totals / self.samples

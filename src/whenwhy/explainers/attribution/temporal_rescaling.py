@@ -64,14 +64,15 @@ class TemporalRescaling(WrapperExplainer):
         ids = segment(x, _MOST_MOMENTS if self.segments is None else self.segments)
         if len(ids) > 1:
             raise WhenwhyError("temporal_rescaling takes segments= of time only, not of channels.")
-        (original,) = self.inner_maps(game, case, x[None], self.seed)
+        (original,) = self.inner_maps(game, np.array([case]), x[None])
 
         def movements(moments: np.ndarray, rows: np.ndarray) -> np.ndarray:
             """With each moment replaced in the channels flagged in the same row of `rows`."""
             moved = []
-            for portion in self.portions(len(moments), x):
+            for portion in self.portions(len(moments), x.size):
                 keep = ~((ids == moments[portion, None, None]) & rows[portion, :, None])
-                maps = self.inner_maps(game, case, game.fills[case].apply(x, keep), self.seed)
+                variants = game.fills[case].apply(x, keep)
+                maps = self.inner_maps(game, np.full(len(keep), case), variants)
                 moved.append(np.abs(maps - original).sum(axis=(1, 2)))
             return np.concatenate(moved)
 

@@ -70,12 +70,11 @@ class WrapperExplainer(BaselineExplainer):
         return super()._with_baselines(game, decisions, rngs) if self._uses_baseline else (game, {})
 
     @staticmethod
-    def portions(count: int, x: np.ndarray) -> list[np.ndarray]:
-        """Positions of `count` variants of `x`, a bounded number at a time."""
-        return np.array_split(np.arange(count), min(count, -(-count * x.size // _CELLS_AT_ONCE)))
+    def portions(count: int, cells: int) -> list[np.ndarray]:
+        """Positions of `count` things of so many cells each, a bounded number at a time."""
+        return np.array_split(np.arange(count), min(count, -(-count * cells // _CELLS_AT_ONCE)))
 
-    def inner_maps(self, game: Game, case: int, variants: np.ndarray, seed: int) -> np.ndarray:
-        """The wrapped method's maps of variants of one case, all with the same randomness."""
-        varied = game.varied(np.full(len(variants), case), variants)
-        rngs = [np.random.default_rng(seed) for _ in variants]
-        return self.inner._attribute(varied, rngs).values
+    def inner_maps(self, game: Game, cases: np.ndarray, variants: np.ndarray) -> np.ndarray:
+        """The wrapped method's maps of one variant of each of the `cases`."""
+        # A plain method takes its randomness from the seed, so that it is the same for them all.
+        return self.inner._attribute(game.varied(cases, variants), []).values
