@@ -47,7 +47,8 @@ def test_each_step_is_traced_to_its_own_lags_on_their_dates(found):
     assert strong["time"].to_dict() == {"driver": HOURS[-6], "price": HOURS[-1]}
     assert one.to_frame()["time"].tolist() == list(HOURS[-3:])
     assert f"For {HOURS[-1]:%F %R}, 3 hours ahead" in one.describe()
-    assert f"driver at {HOURS[-6]:%F %R}" in one.describe()
+    way = "upwards" if DRIVER[-6] > TRAIN.X[:, 1].mean() else "downwards"
+    assert f"driver at {HOURS[-6]:%F %R} ({way}" in one.describe()
 
 
 def test_a_segment_is_not_passed_off_as_single_lags():
@@ -109,10 +110,12 @@ def test_it_is_saved_and_drawn(found, tmp_path):
 def test_a_report_has_the_accuracy_and_the_drivers():
     study = Study.of(Request(oracle, TEST, TRAIN, ["shapley"], cases=1))
     accuracy, drivers = (part.make(study) for part in parts_of(study)[:2])
-    assert "seasonal naive" in accuracy.summary[0] and "a linear model" in accuracy.summary[0]
+    assert (
+        "repeating the last 24 " in accuracy.summary[0] and "a linear model" in accuracy.summary[0]
+    )
     assert "goes by driver" in drivers.summary[0] and "3 hours ahead" in drivers.cards[0].text
     view = viewer.case_view(study, len(TEST) - 1, Frame(TEST[-1], [0]))
-    assert view["title"].startswith(f"Forecast {HOURS[-4]:%F %R}: Predicted ")
+    assert view["title"].startswith(f"At {HOURS[-4]:%F %R}: Predicted ")
     assert view["title"].endswith(" kW for y, 1 hour ahead") and "kW" in view["truth"]["text"]
 
 

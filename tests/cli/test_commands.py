@@ -3,29 +3,38 @@ import pickle
 import pytest
 
 import whenwhy as ww
+from whenwhy.reporting.parts import parts_of
 
 
-def test_without_a_model_a_network_is_trained_and_tested_on_other_cases(run, tmp_path):
-    status, text = run("explain one.tsv --show 1")
+@pytest.fixture
+def short_report(monkeypatch):
+    """Only its accuracy and the first maps. The demo makes a whole one."""
+    monkeypatch.setattr("whenwhy.reporting.report.parts_of", lambda study: parts_of(study)[:3])
+
+
+def test_without_a_model_a_network_is_trained_and_tested_on_other_cases(
+    run, tmp_path, short_report
+):
+    status, text = run("explain one.tsv --method saliency --show 1")
     assert status == 0 and "No model was given" in text and "of 6 test cases" in text
     assert "No model was given" in (tmp_path / "report.html").read_text()
 
 
-def test_train_then_explain_chosen_cases_by_two_methods(run, tmp_path):
+def test_train_then_explain_chosen_cases_by_two_methods(run, tmp_path, short_report):
     assert run("train both.npz --model resnet --epochs 1 -o net.ww")[0] == 0
     assert type(ww.read("net.ww")).__name__ == "ResNet"
-    status, text = run("explain both.npz --model net.ww --method cam --method occlusion --cases 5")
+    status, text = run("explain both.npz --model net.ww --method cam,occlusion --cases 5")
     assert status == 0 and "map by cam" in text and "map by occlusion" in text
     assert "Case 5:" in (tmp_path / "report.html").read_text()
 
 
-def test_a_model_from_a_module(run, tmp_path):
+def test_a_model_from_a_module(run, tmp_path, short_report):
     (tmp_path / "my_detector.py").write_text("from toys import bump_logits as detect")
     status, text = run("explain both.npz --model my_detector:detect --classes flat,bump --show 1")
     assert status == 0 and "6 of 6" in text
 
 
-def test_a_pickle_is_opened_only_with_trust(run, tmp_path):
+def test_a_pickle_is_opened_only_with_trust(run, tmp_path, short_report):
     class Payload:
         def __reduce__(self):
             return open, ("opened", "w")
@@ -36,7 +45,7 @@ def test_a_pickle_is_opened_only_with_trust(run, tmp_path):
     assert run("explain both.npz --model model.pkl --trust --against flat --show 1")[0] == 0
 
 
-def test_someone_elses_model_gets_no_accuracy_from_a_single_file(run):
+def test_someone_elses_model_gets_no_accuracy_from_a_single_file(run, short_report):
     assert "No accuracy is given" in run("explain one.tsv --model model.pkl --trust --show 1")[1]
 
 
@@ -79,6 +88,12 @@ def test_help_gives_a_commands_own_options_before_the_shared_ones(run):
     text = run("explain --help")[1]
     places = [text.index(word) for word in ("--method", "The model:", "The data:", "--rename")]
     assert places == sorted(places)
+
+
+def test_a_table_may_hold_more_cases_than_a_report(run, monkeypatch):
+    monkeypatch.setattr("whenwhy.reporting.selection.MOST_CASES", 1)
+    command = "explain both.npz --model model.pkl --trust --method occlusion --cases 0,1"
+    assert run(command)[0] == 2 and "of 2 cases" in run(f"{command} --export maps.csv")[1]
 
 
 def test_an_estimators_class_is_trained_and_tested_on_other_cases(run):

@@ -46,7 +46,7 @@ def test_a_users_torch_file_gives_a_torch_file(run, said):
         ("train one.tsv --feedback said.sqlite --model model.pkl --trust", "for any case"),
         ("train both.npz --feedback said.sqlite -o said.sqlite", "one of the inputs"),
         ("serve both.npz --feedback one.tsv", "not a database"),
-        ("serve both.npz --method lasts", "gives none"),
+        ("serve both.npz --method lasts", "gives no maps"),
     ],
 )
 def test_bad_input_exits_2_before_any_training(run, said, command, message):

@@ -3,6 +3,7 @@ import pytest
 
 import whenwhy as ww
 from whenwhy.data.ids import by_id
+from whenwhy.explanations.usual import UsualRange
 from whenwhy.explanations.wording import lasting, span
 
 HOURS = np.datetime64("2024-03-01T21") + np.arange(4)
@@ -35,3 +36,8 @@ def test_an_id_is_found_however_it_is_spelled_unless_two_cases_have_it():
     assert by_id(data, [7.0, "p1"]).tolist() == [1, 0]
     with pytest.raises(ww.WhenwhyError, match="No single case has the id x"):
         by_id(data, ["7", "x"])
+
+
+def test_the_usual_range_holds_the_middle_nine_tenths():
+    usual = UsualRange.of(np.arange(101.0).reshape(101, 1, 1) * [1, -1], "all")
+    np.testing.assert_allclose([usual.low[0], usual.high[0]], [[5, -95], [95, -5]])

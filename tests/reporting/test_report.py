@@ -55,7 +55,9 @@ def test_the_overview_answers_four_questions_and_links_each_statement_to_a_secti
     page = three_mistakes()
     overview = page.text[page.text.index("How often is it") : page.text.index("All this was")]
     assert "right on 17 of 20 test cases (85.0%)" in overview
-    assert "say bump when the truth is flat (2 cases), then flat when the truth is bump" in overview
+    assert (
+        "says bump where the truth is flat (2 cases), or flat where the truth is bump" in overview
+    )
     assert "With random noise of" in overview and "agree with the model on 100%" in overview
     assert re.search(r"strongest in steps (18|19|20) to 2\d for flat and bump", overview)
     assert not re.search("not measured|deviation", overview) and "Left out" not in page.text

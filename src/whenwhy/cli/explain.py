@@ -1,5 +1,7 @@
 """`whenwhy explain`."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -21,7 +23,7 @@ def explain(
     batch: BatchOptions,
     method: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="A name from `whenwhy methods`; may be repeated. [auto]"),
+        Option(metavar="NAMES", help="Names from `whenwhy methods`, with commas. [auto]"),
     ] = None,
     against: Against = None,
     cases: Annotated[
@@ -40,10 +42,10 @@ def explain(
     """Write a checked report on a model's decisions, or its explanations as tables."""
     from whenwhy.api.registry import explainer_class
 
-    methods, shown = method or ["auto"], items(cases) if cases else show
+    methods, ids = items(method or []) or ["auto"], items(cases or [])
     for name in methods:
         explainer_class(name)
-    batch.check(methods, has_cases=bool(cases))
+    batch.check(methods, has_cases=bool(ids))
     if output and (batch.folder or batch.export):
         raise WhenwhyError("--folder and --export write no report. Leave out -o, or run twice.")
     output = output or Path("report.html")
@@ -53,27 +55,30 @@ def explain(
         return
 
     from whenwhy.cli.subject import prepare
-    from whenwhy.explanations.export import format_of
-    from whenwhy.reporting.selection import check_cases
 
     check_output(batch.export or output, *data.files, source.model)
+    prepared = partial(prepare, data, source, seed, against)
     if batch.export:
-        format_of(batch.export)
-    subject = prepare(data, source, seed, against, lambda test: check_cases(test, shown))
-    if batch.export:
-        _export(subject, batch.export, methods[0], shown, n_jobs=batch.n_jobs, **options)
-    else:
-        write_report(subject, output, methods=methods, cases=shown, **options)
+        _export(prepared, batch.export, methods[0], ids, n_jobs=batch.n_jobs, **options)
+        return
+
+    from whenwhy.reporting.selection import check_cases
+
+    subject = prepared(lambda test: check_cases(test, ids or show))
+    write_report(subject, output, methods=methods, cases=ids or show, **options)
 
 
 def _export(
-    subject: "Subject", path: Path, method: str, ids: list[str] | int, **options: Any
+    prepared: "Callable[..., Subject]", path: Path, method: str, ids: list[str], **options: Any
 ) -> None:
     from whenwhy.api.explain import explain
     from whenwhy.data.dataset import counted
     from whenwhy.data.ids import by_id
+    from whenwhy.explanations.export import format_of
 
-    test = subject.test[by_id(subject.test, ids)] if isinstance(ids, list) else subject.test
+    format_of(path)
+    subject = prepared(lambda test: by_id(test, ids))
+    test = subject.test[by_id(subject.test, ids)] if ids else subject.test
     explain(subject.model, test, method, background=subject.train, **options).export(path)
     print(f"Wrote the explanations of {counted(len(test), 'case')} to {path}")
 

@@ -1,7 +1,8 @@
 """The model and the data that a command works on. Cheap checks come before any training."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -38,16 +39,16 @@ def prepare(
     source: ModelOptions,
     seed: int,
     against: str | None = None,
-    check_test: Callable[[Dataset], None] = lambda test: None,
+    check_test: Callable[[Dataset], object] = lambda test: None,
 ) -> Subject:
     train, test = data.open()
-    untrained = _named_model(source.model, seed)
-    model = None if untrained else source.open()
-    is_a_class = isinstance(model, type) and hasattr(model, "fit")
-    if model is None or is_a_class:
+    is_ours = source.model and models.name_of(source.model) and not Path(source.model).is_file()
+    model = models.named(str(source.model)) if is_ours else source.open()
+    is_untrained = model is None or (isinstance(model, type) and hasattr(model, "fit"))
+    if is_untrained:
         check_targets(train)
     notes = []
-    if test is None and (model is None or is_a_class or hasattr(model, "trained_on_")):
+    if test is None and (is_untrained or hasattr(model, "trained_on_")):
         train, test = hold_out(train, seed)
         notes.append(_held_out_note(test))
     # Someone else's model may have been trained on any case of a single file, so splitting it
@@ -56,40 +57,44 @@ def prepare(
     if data.feedback is not None:  # after the split, which corrected labels must not change
         train, test = (with_feedback(part, data.feedback) for part in (train, test))
     check_test(test)
-    if model is None:
-        model = untrained or reference_network(train, seed)
+    if is_untrained:
+        is_named = model is not None
+        model = _made(model, seed) if is_named else reference_network(train, seed)
         check_labels(model, train, test, against)
-        notes.insert(0, _training_note(model, train, is_named=model is untrained))
+        notes.insert(0, _training_note(model, train, is_named))
         print(notes[0], file=sys.stderr)
-        model.fit(train)
-    elif is_a_class:
-        notes.insert(0, f"whenwhy trains {model.__name__} on {counted(len(train), 'case')}.")
-        print(notes[0], file=sys.stderr)
-        model = _fitted(model, train, seed)
+        _fit(model, train)
     return Subject(wrap(model, **source.wrapping), train, test, " ".join(notes))
 
 
-def _named_model(name: str | None, seed: int) -> Any:
-    """One of our models, untrained, if that is what --model names."""
-    if name is None or models.name_of(name) is None or Path(name).is_file():
-        return None
-    return models.named(name)(seed=seed)
-
-
-def _fitted(kind: type, train: Dataset, seed: int) -> Any:
-    """An estimator of aeon or scikit-learn, at its default settings."""
+@contextmanager
+def _training(kind: type) -> Iterator[None]:
+    """Someone else's estimator may raise anything."""
     try:
-        estimator = kind()
-        if "random_state" in estimator.get_params():
-            estimator.set_params(random_state=seed)
-        takes_series = any(base.__module__.startswith(("aeon", "whenwhy")) for base in kind.mro())
-        X = train.X if takes_series else np.reshape(train.X, (len(train), -1))
-        return estimator.fit(X, train.y)
+        yield
     except Exception as error:
         raise WhenwhyError(
             f"Cannot train {kind.__name__} on this data ({gist(error)}). Train it yourself, and "
             "give --model the result."
         ) from error
+
+
+def _made(kind: type, seed: int) -> Any:
+    """One of our models, or an estimator of aeon or scikit-learn, at its default settings."""
+    with _training(kind):
+        model = kind()
+        seeds = model.get_params().keys() & {"seed", "random_state"}
+        return model.set_params(**dict.fromkeys(seeds, seed))
+
+
+def _fit(model: Any, train: Dataset) -> None:
+    libraries = {base.__module__.partition(".")[0] for base in type(model).mro()}
+    if "whenwhy" in libraries:
+        model.fit(train)
+        return
+    with _training(type(model)):
+        X = train.X if "aeon" in libraries else np.reshape(train.X, (len(train), -1))
+        model.fit(X, train.y)
 
 
 def reference_network(train: Dataset, seed: int) -> Any:
@@ -125,8 +130,9 @@ def check_targets(train: Dataset) -> None:
 
 
 def check_labels(model: Any, train: Dataset, test: Dataset, against: str | None) -> None:
-    train.check_finite("The training data", allow_missing=model.takes_gaps)
-    test.check_finite("The test data", allow_missing=model.takes_gaps)
+    takes_gaps = getattr(model, "takes_gaps", True)  # someone else's says so itself
+    train.check_finite("The training data", allow_missing=takes_gaps)
+    test.check_finite("The test data", allow_missing=takes_gaps)
     if train.labels is None:
         if against is not None:
             raise WhenwhyError("--against names a class, and this data has numeric targets.")

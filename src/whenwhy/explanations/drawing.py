@@ -26,6 +26,13 @@ INK, BAND, HIGHLIGHT = "#30343a", "#e4e7eb", "#fdf0d5"
 SIGNED = LinearSegmentedColormap.from_list("signed", [AGAINST, NEUTRAL, FOR])
 UNSIGNED = LinearSegmentedColormap.from_list("unsigned", [NEUTRAL, FOR])
 
+# For ticks that are years, months, days, hours, minutes and seconds apart.
+_DATE_FORMATS: dict[str, Any] = {
+    "formats": ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%S.%f"],
+    "zero_formats": ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M"],
+    "offset_formats": ["", "%Y", "%Y", "%d %b %Y", "%d %b %Y", "%d %b %Y %H:%M"],
+}
+
 WIDTH = 9.0
 MOST_CHANNELS = 12
 
@@ -150,7 +157,8 @@ def show_times(ax: Axes, times: np.ndarray) -> None:
     if is_dated(times):
         locator = AutoDateLocator(minticks=3, maxticks=7)
         ax.xaxis.set_major_locator(locator)
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, **_DATE_FORMATS))
+        ax.xaxis.get_offset_text().set(fontsize=8.5, color=INK)
     elif times.dtype.kind != "f":
         ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from whenwhy.api.registry import explainer_class
 from whenwhy.context import Context, Decisions
@@ -122,14 +123,19 @@ class Study:
         return self.data.forecast is not None and self.classes is None
 
     @cached_property
-    def names(self) -> list[str]:
-        """Each case's id; for the forecasts of one recording, the date on which it was made."""
+    def dates(self) -> np.ndarray | None:
+        """When each case's forecast was made, as text, if all are of one dated recording."""
         data = self.data
         is_one_recording = data.spans is not None and not np.ptp(data.spans[:, 0])
         if not (self.is_forecast and is_one_recording and data.times and is_dated(data.times[0])):
-            return [str(name) for name in data.ids.tolist()]
-        dates = np.datetime_as_string(np.array([times[-1] for times in data.times]), "auto")
-        return [date.replace("T", " ") for date in dates.tolist()]
+            return None
+        made = pd.DatetimeIndex([times[-1] for times in data.times]).astype(str)
+        return np.array([date[:16] if date[16:] == ":00" else date for date in made])
+
+    @property
+    def names(self) -> np.ndarray:
+        """What readers call each case."""
+        return self.data.ids if self.dates is None else self.dates
 
     def in_words(self, answer: Any) -> str:
         """A class's position or a regressor's value, as `Decisions.predicted` holds them."""

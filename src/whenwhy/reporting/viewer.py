@@ -38,7 +38,7 @@ def index(study: Study, most: int | None = None) -> dict[str, Any]:
         "classes": None if study.classes is None else [*map(class_name, study.classes.tolist())],
         "positions": rows.tolist(),
         "ids": [str(name) for name in study.data.ids[rows].tolist()],
-        "names": [study.names[row] for row in rows] if study.is_forecast else None,
+        "dates": None if study.dates is None else study.dates[rows].tolist(),
         "predicted": answers(study.decisions.predicted),
         "truth": None if truth is None else answers(truth),
         "mistakes": np.flatnonzero(is_mistake[rows]).tolist(),
@@ -62,7 +62,7 @@ def case_view(
         said = title.removeprefix("Predicted ")  # with its confidence
     return {
         "position": position,
-        "title": f"{'Forecast' if study.is_forecast else 'Case'} {study.names[position]}: {title}",
+        "title": f"{'Case' if study.dates is None else 'At'} {study.names[position]}: {title}",
         "answer": said,
         "truth": None if edited else _truth(study, position),
         "sureness": _sureness(study, position, decision, facts, is_edited=edited is not None),

@@ -1,5 +1,6 @@
 """`ForecastAccuracy`: a forecaster's errors beside those of forecasts that need no model."""
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -64,11 +65,16 @@ class ForecastAccuracy(Result):
             f"{'up to ' * (horizon > 1)}{lasting(horizon, self.rhythm)} ahead, the model is "
             f"off by {amount(errors.pop(MODEL), self.unit)} on average."
         )
-        others = [f"{number(error)} for {name}" for name, error in errors.items()]
+        others = [f"{number(error)} for {self._spoken(name)}" for name, error in errors.items()]
         return f"{text} That compares with {joined(others)}." if others else text
 
     def warning(self) -> str:
-        return f"It does no better than {joined(self.unbeaten)}." if self.unbeaten else ""
+        names = [self._spoken(name) for name in self.unbeaten]
+        return f"It does no better than {joined(names)}." if names else ""
+
+    def _spoken(self, name: str) -> str:
+        season = re.fullmatch(r"the seasonal naive forecast \((\d+) steps\)", name)
+        return f"repeating the last {lasting(int(season[1]), self.rhythm)}" if season else name
 
     def intervals(self) -> str:
         text = "There are too few forecasts to give intervals."

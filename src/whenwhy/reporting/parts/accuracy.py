@@ -89,10 +89,10 @@ def _confusions(study: Study) -> str:
     assert truth is not None
     pairs = zip(truth[unseen].tolist(), study.decisions.predicted[unseen].tolist(), strict=True)
     commonest = [
-        f"{study.in_words(said)} when the truth is {study.in_words(real)} ({counted(n, 'case')})"
+        f"{study.in_words(said)} where the truth is {study.in_words(real)} ({counted(n, 'case')})"
         for (real, said), n in Counter(p for p in pairs if p[0] != p[1]).most_common(2)
     ]
-    return f"Its commonest mistake is to say {', then '.join(commonest)}." if commonest else ""
+    return f"When it is wrong, it most often says {', or '.join(commonest)}." if commonest else ""
 
 
 def _weak_classes(figures: Accuracy) -> str:

@@ -11,7 +11,7 @@ class Finder {
     const name = (answer) => index.classes?.[answer] ?? answer;
     this.rows = index.ids.map((id, row) => ({
       id,
-      name: index.names?.[row] ?? id,
+      name: index.dates?.[row] ?? id,
       position: index.positions[row],
       predicted: name(index.predicted[row]),
       truth: index.truth && name(index.truth[row]),
@@ -23,7 +23,8 @@ class Finder {
     this.status = root.querySelector("[role=status]");
     this.fields = fieldsIn(root);
     this.fields.class.append(...(index.classes ?? []).map((label) => new Option(label, label)));
-    if (index.names) this.fields.id.placeholder = "Find a forecast by date or id";
+    root.classList.toggle("dated", Boolean(index.dates));
+    if (index.dates) this.fields.id.placeholder = "Find a forecast by date or id";
     this.fields.class.hidden = !index.classes;
     this.fields.mistakes.parentElement.hidden = !index.truth;
     this.fields.doubtful.parentElement.title = index.doubt;
