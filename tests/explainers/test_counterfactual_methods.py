@@ -119,7 +119,7 @@ def test_the_fade_matches_its_slow_twin():
         expected[row, channel, step] = np.clip(change, -room, room)
     copier, each = Copier(x, donors, np.ones(x.shape, dtype=bool), ordinary), np.arange(3)
     assert_close(copier.added(masks, each), expected, 1e-12)
-    assert_close(copier.worth(masks, each, weights).diagonal(), (expected * weights).sum((1, 2)))
+    assert_close(copier.worth(masks, each, weights)[0].diagonal(), (expected * weights).sum((1, 2)))
 
 
 def test_a_network_is_asked_about_far_fewer_series_than_the_same_one_hidden():

@@ -1,5 +1,7 @@
 """Which cells an edit touches. Masks are `(candidates, channels, time)`."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from whenwhy.blackbox.windows import Windows
@@ -21,12 +23,14 @@ def count_stretches(masks: np.ndarray) -> np.ndarray:
 
 def windows(room: float, groups: np.ndarray, length: int) -> np.ndarray:
     """Masks of about the size `room`, sliding along each of `(groups, channels)`."""
-    masks = []
-    for group in groups[..., None]:
-        width = int(np.clip(np.round(room / size(group)), 1, length))
-        sliding = Windows.sliding(length, width, max(1, width // 3), channels=1)
-        masks.append(sliding.covered(slice(None)) & group)
-    return np.concatenate(masks)
+    widths = np.clip(np.round(room / size(groups[..., None])), 1, length).astype(int).tolist()
+    pairs = zip(widths, groups[..., None], strict=True)
+    return np.concatenate([_sliding(width, length) & group for width, group in pairs])
+
+
+@lru_cache(maxsize=32)
+def _sliding(width: int, length: int) -> np.ndarray:
+    return Windows.sliding(length, width, max(1, width // 3), channels=1).covered(slice(None))
 
 
 def cuts(mask: np.ndarray, cut: int) -> np.ndarray:

@@ -38,10 +38,11 @@ class Copier:
         """What each mask adds to `x`, when it copies from the donor beside it."""
         return _added(masks & self.free, np.array(donors), self.changes, self.allowance)
 
-    def worth(self, masks: np.ndarray, donors: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """`(masks, donors)`: the weighted sum of what each pair adds, without holding them all."""
-        weights = np.broadcast_to(weights, self.changes.shape)[donors].astype(np.float64, order="C")
-        return _worth(masks & self.free, donors, self.changes, self.allowance, weights)
+    def worth(self, masks: np.ndarray, donors: np.ndarray, *weights: np.ndarray) -> np.ndarray:
+        """`(weights, masks, donors)`: weighted sums of what each pair adds, one pair at a time."""
+        own = [np.broadcast_to(each, self.changes.shape)[donors] for each in weights]
+        stacked = np.array(own, np.float64, order="C")
+        return _worth(masks & self.free, donors, self.changes, self.allowance, stacked)
 
 
 @numba.njit(cache=True)
@@ -61,10 +62,12 @@ def _fade(mask: np.ndarray, change: np.ndarray, allowance: np.ndarray, out: np.n
 @numba.njit(cache=True)
 def _extent(mask: np.ndarray) -> tuple[int, int]:
     """From the step before the mask to the step after it; no other has a say in its fade."""
+    if not mask.any():
+        return 0, 0
     start, stop = 0, len(mask)
-    while start < stop and not mask[start]:
+    while not mask[start]:
         start += 1
-    while start < stop and not mask[stop - 1]:
+    while not mask[stop - 1]:
         stop -= 1
     return max(start - 1, 0), min(stop + 1, len(mask))
 
@@ -90,13 +93,16 @@ def _worth(
     allowance: np.ndarray,
     weights: np.ndarray,
 ) -> np.ndarray:
-    totals, added = np.zeros((len(masks), len(donors))), np.empty(masks.shape[2])
+    totals, added = np.zeros((len(weights), len(masks), len(donors))), np.empty(masks.shape[2])
     for row in range(len(masks)):
         for channel in range(masks.shape[1]):
             start, stop = _extent(masks[row, channel])
-            for column, donor in enumerate(donors):
-                theirs = donor, channel, slice(start, stop)
+            for column in range(len(donors) if stop else 0):
+                theirs = donors[column], channel, slice(start, stop)
                 _fade(masks[row, channel, start:stop], changes[theirs], allowance[theirs], added)
-                for step in range(start, stop):
-                    totals[row, column] += added[step - start] * weights[column, channel, step]
+                for kind in range(len(weights)):
+                    total, weight = 0.0, weights[kind, column, channel, start:stop]
+                    for step in range(len(weight)):
+                        total += added[step] * weight[step]
+                    totals[kind, row, column] += total
     return totals

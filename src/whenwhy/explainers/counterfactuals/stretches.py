@@ -103,7 +103,7 @@ class StretchSearch:
         return masks[count_stretches(masks) <= self.stretches]
 
     def _costs(self, masks: np.ndarray, donor: int) -> np.ndarray:
-        return size(masks) - self.copier.worth(masks, np.array([donor]), self.realism)[:, 0]
+        return size(masks) - self.copier.worth(masks, np.array([donor]), self.realism)[0, :, 0]
 
     async def _try(self, masks: np.ndarray, donors: np.ndarray | int) -> list[Patch]:
         if not len(masks):
@@ -162,19 +162,17 @@ class StretchSearch:
         counts: tuple[int, int],
     ) -> list[Candidates]:
         """The pairs of mask and donor to ask about. Unguided, those that change values most."""
-        realism = _REALISM_WEIGHT * _standard(self.copier.worth(masks, donors, self.realism))
+        weights = np.sign(self.copier.changes) / self.trial.scale if slope is None else slope
+        realism, gains = self.copier.worth(masks, donors, self.realism, weights)
+        realism = _REALISM_WEIGHT * _standard(realism)
 
         def top(gains: np.ndarray, count: int) -> Candidates:
             best = np.argsort(-_standard(gains) - realism, axis=None, kind="stable")[:count]
             return masks[best // len(donors)], donors[best % len(donors)]
 
-        if slope is None:
-            weights = np.sign(self.copier.changes) / self.trial.scale
-            return [top(self.copier.worth(masks, donors, weights), self.asked_blind)]
-        leads = self.forecast.leads(masks, donors) if self.forecast else None
-        by_slope = sum(counts) if leads is None else counts[0]
-        chosen = [top(self.copier.worth(masks, donors, slope), by_slope)] if by_slope else []
-        return chosen if leads is None else [*chosen, top(leads, counts[1])]
+        if self.forecast is None:
+            return [top(gains, self.asked_blind if slope is None else sum(counts))]
+        return [top(gains, counts[0]), top(self.forecast.leads(masks, donors), counts[1])]
 
     async def _widen(self, patch: Patch) -> Patch | None:
         """With one window more, if that earns more than it costs and makes the model surer."""
@@ -195,7 +193,7 @@ class StretchSearch:
             losses = patch.lead - np.array([other.lead for other in tried])
         else:
             both = np.vstack([patch.mask[None], masks])
-            worth = self.copier.worth(both, np.array([patch.donor]), slope)[:, 0]
+            worth = self.copier.worth(both, np.array([patch.donor]), slope)[0, :, 0]
             tried, losses = [], worth[0] - worth[1:]
         savings = np.where(
             np.abs(losses) < SAFE_LEAD,
