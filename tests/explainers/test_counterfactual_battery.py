@@ -66,7 +66,7 @@ def test_cases_share_the_models_calls_and_nothing_else(method, budget):
     alone = [explain(model, x[None], method, budget=budget).series[0] for x in X]
     apart = len(calls)
     np.testing.assert_array_equal(explain(model, X, method, budget=budget).series, alone)
-    assert len(calls) - apart < apart / 4
+    assert explainer_class(method).goes_alone or len(calls) - apart < apart / 4
 
 
 @every_method

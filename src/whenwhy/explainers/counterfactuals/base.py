@@ -62,6 +62,9 @@ class CounterfactualExplainer(Explainer):
     """
 
     gives: ClassVar[str] = "Counterfactuals"
+    # A model rounds each batch in its own way. A choice among candidates hardly ever turns on
+    # that, but hundreds of gradient steps would magnify it, so such a search goes alone.
+    goes_alone: ClassVar[bool] = False
 
     to: Any = None
     confidence: float | None = None
@@ -119,7 +122,7 @@ class CounterfactualExplainer(Explainer):
         aims = Aims(decisions, self._judge(), self._references, self.to, self.tolerance, usual)
         data, ended = decisions.data, {}
         with progress_bar(len(data), self.name, "case", self.progress) as bar:
-            for group in equal_length_groups(data.X, _CELLS_SIDE_BY_SIDE):
+            for group in equal_length_groups(data.X, 0 if self.goes_alone else _CELLS_SIDE_BY_SIDE):
                 for case, result in in_lockstep({at: self._case(aims, at) for at in group}):
                     ended[case] = result
                     bar.update()

@@ -36,6 +36,7 @@ class VisualCounterfactual(CounterfactualExplainer):
 
     name = "visual_counterfactual"
     needs = "gradients"
+    goes_alone = True
 
     radii: Any = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3)
     steps: int = 100
@@ -67,7 +68,6 @@ class VisualCounterfactual(CounterfactualExplainer):
         trial.offers.append(Edit(path[first], details=details))
 
     def _path(self, trial: Trial) -> np.ndarray:
-        """The case ascends alone. Over so many steps, a batch's rounding would change the path."""
         network, limits = trial.box.network, trial.limits
         assert network is not None
         steps = int(np.clip(trial.budget.left / len(self.radii) - 2, 1, self.steps))

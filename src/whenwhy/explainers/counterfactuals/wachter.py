@@ -22,6 +22,8 @@ _MOMENTUM = 0.9
 # In median absolute deviations. A forest is flat near a series, so wider probes may be needed.
 _PROBES = (0.5, 2.0, 8.0)
 _FRUITLESS_ROUNDS = 8
+# A round short of the goal only starts the next, so it ends once some steps hardly move it.
+_SETTLING_STEPS, _SETTLED_SHARE = 10, 0.05
 _CELLS_AT_ONCE = 2**20
 # Finite differences ask about two whole series for each value, so their cost is quadratic.
 _MOST_PROBED = 50_000
@@ -44,13 +46,14 @@ class Wachter(CounterfactualExplainer):
     keep untouched cells exact, and the price of roughness is ours.
 
     Args:
-        steps: the steps of descent in a round.
+        steps: the most steps of descent in a round.
         rounds: the most rounds.
         roughness: the price of squared differences between neighbouring changes.
     """
 
     name = "wachter"
     needs = "scores"
+    goes_alone = True
 
     steps: int = 100
     rounds: int = 50
@@ -101,9 +104,13 @@ class Wachter(CounterfactualExplainer):
         steps: int,
     ) -> np.ndarray:
         """Proximal descent with momentum, whose soft threshold keeps untouched cells exact."""
-        is_free, ahead = limits[0] < limits[1], move
-        for _ in range(steps):
+        is_free, ahead, earlier = limits[0] < limits[1], move, move
+        for step in range(1, steps + 1):
             reached, slope = await lead(ahead)
+            if step % _SETTLING_STEPS == 0:
+                if reached < 0 and abs(move - earlier).sum() < _SETTLED_SHARE * abs(move).sum():
+                    break
+                earlier = move
             slope = slope * is_free
             # One over the curvature, so that no rate has to be tuned to the model or the data.
             curvature = 2 * weight * np.square(slope).sum() + 8 * self.roughness
