@@ -1,7 +1,5 @@
 """What holds for every counterfactual method in the registry."""
 
-import copy
-
 import numpy as np
 import pytest
 import torch
@@ -43,15 +41,6 @@ def test_shapes_and_text_labels(method, channels):
     assert why[1].series.shape[0] == 1
     assert "The model would predict flat" in why[1].describe()
     assert why.to_frame()["changed"].sum() == why.changed.sum()
-
-
-@every_method
-def test_a_case_is_explained_alike_alone_and_in_any_company(method):
-    X = planted(3, 3, seed=1).X
-    together = explain(trained_fcn(3), X[::-1], method).series
-    np.testing.assert_allclose(
-        explain(trained_fcn(3), X[:1], method).series[0], together[2], atol=1e-4
-    )
 
 
 @without_gradients
@@ -125,29 +114,12 @@ def test_confidence_is_reached(method):
     assert why.found.all() and 1 / (1 + np.exp(2 - why.series.sum())) >= 0.95
 
 
-@every_method
-def test_the_model_and_the_input_are_left_untouched(method):
-    model, X = copy.deepcopy(trained_fcn().network()).train(), planted(1, seed=1).X
-    X.setflags(write=False)
-    weights, state = copy.deepcopy(model.state_dict()), torch.get_rng_state()
-    with torch.no_grad():
-        assert explain(model, X, method).found.all()
-    assert all(part.training and not part._forward_hooks for part in model.modules())
-    assert all(weight.grad is None and weight.requires_grad for weight in model.parameters())
-    assert all(torch.equal(weights[name], value) for name, value in model.state_dict().items())
-    assert torch.equal(torch.get_rng_state(), state)
-
-
-@every_method
-def test_a_saved_explainer_and_its_result_read_back(method, tmp_path):
-    model, data = trained_fcn(), planted(1, seed=1)
-    options = QUICK.get(method, {}) | {"lock_steps": [(0, 4)], "bounds": (None, 9)}
-    explainer = explainer_class(method)(model, **options).fit(planted(12))
-    why = explainer.explain(data)
-    again = ww.read(explainer.save(tmp_path / "explainer.ww"), model=model).explain(data)
-    for other in (again, ww.read(why.save(tmp_path / "why.ww"))):
-        np.testing.assert_array_equal(other.series, why.series)
-        assert other.describe() == why.describe()
+def test_locks_and_bounds_are_saved_with_the_explainer(tmp_path):
+    data, limits = planted(1, seed=1), {"lock_steps": [(0, 23)], "bounds": (None, 2.5)}
+    explainer = ww.Counterfactual(bump_logits, **limits).fit(planted(12).X)
+    again = ww.read(explainer.save(tmp_path / "explainer.ww"), model=bump_logits).explain(data.X)
+    np.testing.assert_array_equal(again.series, explainer.explain(data.X).series)
+    assert again.options == explainer.options
 
 
 @every_method

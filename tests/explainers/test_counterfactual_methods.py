@@ -219,6 +219,7 @@ def test_time_locks_are_in_the_datas_own_times():
         ({"lock_channels": ["pulse"]}, "Unknown channel 'pulse'"),
         ({"lock_channels": 4}, "Unknown channel 4"),
         ({"lock_steps": (9, 3)}, "start before stop"),
+        ({"lock_steps": (-5, 0)}, "None leaves an end open"),
         ({"lock_steps": [1, 2, 3]}, "a pair"),
         ({"lock_times": (1, 2)}, "lock_steps="),
         ({"bounds": (1, 0)}, "bounds= must be a range"),

@@ -130,6 +130,8 @@ def test_named_rules_are_saved_and_predict_without_the_model(tmp_path):
         rules.named({"Z": "spike"})
     with pytest.raises(ww.WhenwhyError, match="channel"):
         rules.predict(planted(2))
+    with pytest.raises(ww.WhenwhyError, match="in the order wrist, lead II"):
+        rules.predict(data.but(channels=["lead II", "wrist"]))
     with pytest.raises(ww.WhenwhyError, match="missing"):
         rules.predict(np.full((1, 2, 48), np.nan))
 
@@ -241,11 +243,15 @@ def test_a_handful_of_series_is_too_few_to_rely_on():
     assert rules.fidelity > 0.7 and not rules.is_reliable and "too few" in rules.describe()
 
 
-def test_long_noisy_series_get_wiggles_that_leave_a_countable_number_of_events():
-    X = noise(60, 1, 4000)
-    X[::2, 0, 1500] += 12
-    rules = explain(lambda X: (X[:, 0].max(axis=1) > 7).astype(int), X[:20], X[20:], samples=0)
-    assert rules.fidelity == 1 and len(rules.conditions["A"].events(X)[0]) < 1000 * len(X)
+@pytest.mark.parametrize(("channels", "length", "most"), [(1, 4000, 500), (40, 400, 100)])
+def test_long_noisy_series_get_wiggles_that_leave_a_countable_number_of_events(
+    channels, length, most
+):
+    X = noise(24, channels, length)
+    X[::2, 0, 150] += 12
+    rules = explain(lambda X: (X[:, 0].max(axis=1) > 7) * 1, X[:10], X[10:], samples=0, rounds=1)
+    assert len(rules.conditions["A"].events(X)[0]) < 1.1 * most * len(X)
+    assert channels > 1 or rules.fidelity == 1
 
 
 def test_silhouettes_match_scikit_learn_and_choose_the_true_number_of_clusters():

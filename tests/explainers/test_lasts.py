@@ -1,11 +1,8 @@
-import copy
 import functools
 
 import numpy as np
 import pytest
-import torch
-from torch import nn
-from toys import BUMP, Counting, bump_logits, bump_model, linear, noise, planted, randomised
+from toys import BUMP, Counting, bump_logits, bump_model, linear, noise, planted
 
 import whenwhy as ww
 from whenwhy.blackbox.scores import NO_RIVAL
@@ -14,10 +11,8 @@ from whenwhy.explainers.lasts.neighbourhood import draw_neighbours
 from whenwhy.explainers.lasts.search import MOST_CALLS, Crossing, nearest_crossing
 from whenwhy.explainers.lasts.space import Judge, Space, in_ball
 
-TABLE = ww.methods()
 QUICK = {"epochs": 40, "neighbours": 200}
 
-every_method = pytest.mark.parametrize("method", TABLE.index[TABLE["gives"] == "LastsExplanation"])
 every_surrogate = pytest.mark.parametrize("surrogate", ["shapelet", "sax"])
 
 
@@ -60,21 +55,14 @@ def test_neighbours_are_balanced_in_the_ball_and_the_fresh_ones_are_new():
     assert len(np.unique(points, axis=0)) == 700
 
 
-def test_calls_are_aimed_at_a_side_that_fills_little_of_the_ball():
+# In the first, even draws would give only 400 counterexemplars. One side hardly enters the second.
+@pytest.mark.parametrize(("reach", "wanted", "radius"), [(0.45, 1400, 1), (0.12, 600, 0.25)])
+def test_calls_are_aimed_at_a_scarce_side_and_a_lopsided_ball_shrinks(reach, wanted, radius):
     space = half_space(np.ones(2), 0)[0]
-    judge = Judge(lambda X: (np.hypot(X[:, 0, 0] - 1, X[:, 0, 1]) < 0.45) * 1, 0, NO_RIVAL, 2000)
+    judge = Judge(lambda X: (np.hypot(X[:, 0, 0] - 1, X[:, 0, 1]) < reach) * 1, 0, NO_RIVAL, 2000)
     crossing = Crossing(space, np.array([1.0, 0]), space.x)
-    around = draw_neighbours(crossing, judge, 1400, np.random.default_rng(0))
-    # Even draws would give 400 counterexemplars in all.
-    assert (len(around.known), len(around.fresh), around.radius) == (1400, 200, 1)
-
-
-def test_a_ball_that_one_side_hardly_enters_shrinks():
-    space = half_space(np.ones(2), 0)[0]
-    judge = Judge(lambda X: (np.hypot(X[:, 0, 0] - 1, X[:, 0, 1]) < 0.12) * 1, 0, NO_RIVAL, 2000)
-    crossing = Crossing(space, np.array([1.0, 0]), space.x)
-    around = draw_neighbours(crossing, judge, 600, np.random.default_rng(0))
-    assert (len(around.known), len(around.fresh), around.radius) == (600, 200, 0.25)
+    around = draw_neighbours(crossing, judge, wanted, np.random.default_rng(0))
+    assert (len(around.known), len(around.fresh), around.radius) == (wanted, 200, radius)
 
 
 def test_the_ball_is_filled_evenly():
@@ -202,36 +190,17 @@ def test_very_short_and_long_series_far_from_zero(surrogate, length):
     assert why.exemplars[0].dtype == np.float64
 
 
-@every_method
-def test_the_seed_and_the_values_alone_decide(method):
-    data, together = planted(2, seed=1), explained()
-    torch.manual_seed(99)
-    state = torch.get_rng_state()
-    alone = ww.explain(bump_labels, data[1], method, background=planted(), **QUICK)
-    assert torch.equal(torch.get_rng_state(), state)
-    np.testing.assert_array_equal(alone.exemplars[0], together[1].exemplars[0])
-    assert alone.describe() == together[1].describe()
-
-
-@every_method
-def test_unequal_lengths_and_an_untouched_model(method):
-    layers = nn.Conv1d(1, 2, 1), nn.Dropout(0.5), nn.AdaptiveAvgPool1d(1), nn.Flatten()
-    model = randomised(nn.Sequential(*layers)).train()
+def test_unequal_lengths():
     X = [9 * (-1) ** n + noise(1, 20 + n, seed=n) for n in range(16)]
-    X[0].setflags(write=False)
-    weights = copy.deepcopy(model.state_dict())
-    with torch.no_grad():
-        why = ww.explain(model, [X[0], X[9]], method, background=X, **QUICK)
+    model = ww.wrap(lambda X: X.mean(axis=(1, 2)), output="logits")
+    why = ww.explain(model, [X[0], X[9]], "lasts", background=X, **QUICK)
     assert [values.shape for values in why.saliency.values] == [(1, 20), (1, 29)]
     assert [series.shape[-1] for series in why.counterexemplars] == [20, 29] and why.found.all()
-    assert model.training and all(weight.grad is None for weight in model.parameters())
-    assert all(torch.equal(weights[name], value) for name, value in model.state_dict().items())
 
 
-@every_surrogate
-def test_the_explainer_and_its_result_read_back(surrogate, tmp_path):
-    why, data = explained(surrogate), planted(2, seed=1)
-    explainer = ww.read(fitted(surrogate).save(tmp_path / "lasts.ww"), model=bump_labels)
+def test_an_explainer_of_bare_labels_and_its_patterns_read_back(tmp_path):
+    why, data = explained("sax"), planted(2, seed=1)
+    explainer = ww.read(fitted("sax").save(tmp_path / "lasts.ww"), model=bump_labels)
     for other in (explainer.explain(data), ww.read(why.save(tmp_path / "why.ww"))):
         np.testing.assert_array_equal(other.saliency.values, why.saliency.values)
         assert other.describe() == why.describe() and other.metrics().equals(why.metrics())

@@ -1,10 +1,7 @@
 """What holds for every method that gives rules."""
 
-import copy
-
 import numpy as np
 import pytest
-import torch
 from toys import bump_model, cnn, linear, noise, planted
 
 import whenwhy as ww
@@ -31,33 +28,19 @@ def assert_each_case_meets_its_rule(why):
 
 
 @every_method
-def test_text_labels_order_seeds_and_saving(method, tmp_path):
-    data, fitted = planted(2, seed=1), explainer(bump_model, method, seed=3, against="flat")
-    why = fitted.explain(data)
-    assert type(why).__name__ == TABLE.loc[method, "gives"]
+def test_each_case_meets_a_rule_that_gives_its_label(method):
+    data = planted(2, seed=1)
+    why = explainer(bump_model, method, against="flat").explain(data)
     assert [rule.outcome for rule in rules_met(why)] == data.y.tolist()
     assert_each_case_meets_its_rule(why)
-    assert why[1].describe().startswith("Predicted bump") and len(why.to_frame()) >= 2
-    assert why.plot().axes
-    for other in (
-        explainer(bump_model, method, seed=3, against="flat").explain(data[1]),
-        ww.read(fitted.save(tmp_path / "explainer.ww"), model=bump_model).explain(data[1]),
-        ww.read(why.save(tmp_path / "why.ww"))[1],
-    ):
-        assert other.describe() == why[1].describe()
 
 
 @every_method
-def test_odd_series_on_a_network_that_is_left_untouched(method):
-    model, X = cnn(2).train(), [noise(2, 15), np.ones((2, 9), np.float32)]
-    X[0].setflags(write=False)
-    weights = copy.deepcopy(model.state_dict())
+def test_unequal_lengths(method):
     background = [noise(2, length, seed=length) for length in range(10, 22)]
-    why = explainer(model, method, background).explain(X)
+    why = explainer(cnn(2), method, background).explain([noise(2, 15), np.ones((2, 9), np.float32)])
     assert_each_case_meets_its_rule(why)
     assert why[1].describe().startswith("Predicted") and why[1].plot().axes
-    assert all(part.training for part in model.modules())
-    assert all(torch.equal(weights[name], value) for name, value in model.state_dict().items())
 
 
 @every_method

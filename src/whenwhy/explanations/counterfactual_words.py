@@ -8,8 +8,10 @@ import numpy as np
 from whenwhy.data.dataset import counted
 from whenwhy.data.series import runs
 from whenwhy.explanations.wording import (
+    answer,
     channel_name,
     class_name,
+    forecast_unit,
     joined,
     moment,
     number,
@@ -55,23 +57,22 @@ def wanted(result: "Counterfactuals", case: int) -> str:
         return f"at most {_value(result, case, high)}"
     if math.isinf(high):
         return f"at least {_value(result, case, low)}"
-    return f"between {number(low, high - low)} and {number(high, high - low)}"
+    between = f"between {number(low, high - low)} and {number(high, high - low)}"
+    return f"{between} {forecast_unit(result.data)}".rstrip()
 
 
 def new_answer(result: "Counterfactuals", case: int) -> str:
     """Such as "normal (0.62)"."""
-    answer, confidence = result.new_prediction[case], result.new_confidence
+    new, confidence = result.new_prediction[case], result.new_confidence
     if result.classes is None:
-        return _value(result, case, answer)
-    if confidence is None:
-        return class_name(answer)
-    sure = "over 0.99" if confidence[case] >= 0.995 else f"{confidence[case]:.2f}"
-    return f"{class_name(answer)} ({sure})"
+        return _value(result, case, new)
+    return answer(new, None if confidence is None else confidence[case])
 
 
 def _value(result: "Counterfactuals", case: int, value: float) -> str:
     """A regressor's value, precisely enough to tell it from the prediction."""
-    return number(value, min(abs(value - result.prediction[case]), abs(value)))
+    text = number(value, min(abs(value - result.prediction[case]), abs(value)))
+    return f"{text} {forecast_unit(result.data)}".rstrip()
 
 
 def _edit(result: "Counterfactuals", case: int) -> str:

@@ -134,11 +134,7 @@ class Rules(CaseResult):
     def predict(self, X: Any) -> np.ndarray:
         """The rules' own label or value for each series. The model is not needed."""
         data = as_dataset(X)
-        if data.n_channels != self.examples.n_channels:
-            raise WhenwhyError(
-                f"X has {data.n_channels} channel(s), but the rules are for "
-                f"{self.examples.n_channels}. X must be (cases, channels, time)."
-            )
+        data.check_channels(self.examples.channels, "the rules' background")
         check_whole(data, "X")
         return rule_tree.predict(self.tree, data.X)
 

@@ -145,7 +145,7 @@ class CounterfactualExplainer(Explainer):
 
     async def _case(self, aims: Aims, case: int) -> tuple[Goal | None, list[Outcome]]:
         locks = self.lock_channels, self.lock_steps, self.lock_times
-        limits = Limits.of(aims.decisions.data[case], *locks, self.bounds)
+        limits = Limits.of(aims.decisions.data, case, *locks, self.bounds)
         budget = Budget((self.budget or math.inf) - _TO_BEGIN - _TO_CONFIRM * self._answers)
         goal = await aims.goal(case, self.confidence, budget)
         if goal is None:

@@ -21,16 +21,20 @@ class Limits:
     high: np.ndarray
 
     @classmethod
-    def of(cls, case: Dataset, channels: Any, steps: Any, times: Any, bounds: Any) -> "Limits":
-        x = case.X[0]
+    def of(
+        cls, data: Dataset, case: int, channels: Any, steps: Any, times: Any, bounds: Any
+    ) -> "Limits":
+        x = data.X[case]
         free = ~np.isnan(x)
         for channel in _several(channels):
-            free[_channel(channel, case)] = False
+            free[_channel(channel, data)] = False
         for start, stop in _ranges(steps, "lock_steps"):
             free[:, _steps(start, stop)] = False
         for first, last in _ranges(times, "lock_times"):
-            free[:, _during(first, last, case)] = False
-        return cls(x, free, *_bounds(bounds, case))
+            if data.times is None:
+                raise WhenwhyError("lock_times= needs a Dataset that has times. Use lock_steps=.")
+            free[:, _during(first, last, data.times[case])] = False
+        return cls(x, free, *_bounds(bounds, data, x.dtype))
 
     @property
     def free_channels(self) -> np.ndarray:
@@ -70,19 +74,18 @@ def _ranges(ranges: Any, name: str) -> list[list[Any]]:
 
 def _steps(start: Any, stop: Any) -> slice:
     if all(end is None or isinstance(end, Integral) for end in (start, stop)):
-        is_backwards = start is not None and stop is not None and (start < 0) == (stop < 0)
-        if not (is_backwards and stop <= start):
+        if start is None or stop is None or stop < 0 <= start:
+            return slice(start, stop)
+        # (-5, 0) looks like the last five steps, but as a slice it would lock nothing.
+        if start < stop != 0:
             return slice(start, stop)
     raise WhenwhyError(
         f"lock_steps= takes whole numbers, start before stop as in a slice, not ({start!r}, "
-        f"{stop!r}). For the data's own times, use lock_times=."
+        f"{stop!r}). None leaves an end open. For the data's own times, use lock_times=."
     )
 
 
-def _during(first: Any, last: Any, case: Dataset) -> np.ndarray:
-    if case.times is None:
-        raise WhenwhyError("lock_times= needs a Dataset that has times. Use lock_steps=.")
-    times = case.times[0]
+def _during(first: Any, last: Any, times: np.ndarray) -> np.ndarray:
     read: Any = np.datetime64 if times.dtype.kind == "M" else float
     try:
         start = times.min() if first is None else read(first)
@@ -97,15 +100,15 @@ def _during(first: Any, last: Any, case: Dataset) -> np.ndarray:
     return during
 
 
-def _bounds(bounds: Any, case: Dataset) -> tuple[np.ndarray, np.ndarray]:
-    wanted = np.tile([-np.inf, np.inf], (case.n_channels, 1))
+def _bounds(bounds: Any, data: Dataset, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+    wanted = np.tile([-np.inf, np.inf], (data.n_channels, 1))
     if isinstance(bounds, dict):
         for channel, pair in bounds.items():
-            wanted[_channel(channel, case)] = as_range(pair, f"bounds= for {channel!r}")
+            wanted[_channel(channel, data)] = as_range(pair, f"bounds= for {channel!r}")
     elif bounds is not None:
         wanted[:] = as_range(bounds, "bounds=")
     # Rounding to the series' precision must not carry a bound outwards.
-    low, high = wanted.T.astype(case.X[0].dtype)
+    low, high = wanted.T.astype(dtype)
     low = np.where(low < wanted[:, 0], np.nextafter(low, high), low)
     high = np.where(high > wanted[:, 1], np.nextafter(high, low), high)
     return low[:, None], high[:, None]
