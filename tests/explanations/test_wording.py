@@ -38,6 +38,9 @@ def test_an_id_is_found_however_it_is_spelled_unless_two_cases_have_it():
         by_id(data, ["7", "x"])
 
 
+@pytest.mark.filterwarnings("ignore:All-NaN")
 def test_the_usual_range_holds_the_middle_nine_tenths():
-    usual = UsualRange.of(np.arange(101.0).reshape(101, 1, 1) * [1, -1], "all")
-    np.testing.assert_allclose([usual.low[0], usual.high[0]], [[5, -95], [95, -5]])
+    X = np.random.default_rng(0).normal(size=(30, 2, 4))
+    X[:7, 0, 0] = X[1:, 0, 1] = X[:, 1, 2] = np.nan
+    usual = UsualRange.of(X, "all")
+    np.testing.assert_allclose([usual.low, usual.high], np.nanquantile(X, [0.05, 0.95], axis=0))

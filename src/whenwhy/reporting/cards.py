@@ -73,9 +73,14 @@ def own_map_card(result: Attribution, case: int, check: Check) -> Card:
     return replace(map_card(result, case, check), text=own.text, aside="", picture=own.picture)
 
 
+def by_whom(result: Counterfactuals) -> str:
+    """The default search goes unnamed."""
+    return "" if result.method == "counterfactual" else f" by {spoken(result.method)}"
+
+
 def change_card(result: Counterfactuals, case: int) -> Card:
-    by = "" if result.method == "counterfactual" else f" by {spoken(result.method)}"
-    title, text = f"What would have to change{by}", counterfactual_words.what_it_takes(result, case)
+    title = f"What would have to change{by_whom(result)}"
+    text = counterfactual_words.what_it_takes(result, case)
     if not result.changed[case].any():
         return Card(title, text)
     # One step more on each side joins the new line to the old one.

@@ -59,10 +59,12 @@ class Performance:
     figures: Accuracy | Errors | None
 
     @property
-    def mistakes(self) -> np.ndarray | None:
+    def mistakes(self) -> np.ndarray:
         """The positions of wrong answers; for a regressor, its worst tenth, largest error first."""
-        if self.errors is None or self.errors.dtype == bool:
-            return None if self.errors is None else np.flatnonzero(self.errors)
+        if self.errors is None:
+            return np.arange(0)
+        if self.errors.dtype == bool:
+            return np.flatnonzero(self.errors)
         worst = np.argsort(-self.errors, kind="stable")[: math.ceil(len(self.errors) / 10)]
         return worst[self.errors[worst] > 0]
 

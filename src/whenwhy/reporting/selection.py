@@ -41,9 +41,9 @@ def in_turn(groups: np.ndarray, among: np.ndarray, rng: np.random.Generator) -> 
     return [int(case) for round_ in zip_longest(*queues) for case in round_ if case is not None]
 
 
-def groups_of(predicted: np.ndarray, is_regression: bool) -> np.ndarray:
+def groups_of(predicted: np.ndarray) -> np.ndarray:
     """Each case's predicted class, or the third of the predictions in which it lies."""
-    if is_regression:
+    if predicted.dtype.kind == "f":
         return np.searchsorted(np.quantile(predicted, [1 / 3, 2 / 3]), predicted)
     return predicted
 
@@ -54,13 +54,10 @@ def _spread(
     """Up to a third mistakes, up to a sixth the most doubtful, and the rest across all groups."""
     rng, is_regression = np.random.default_rng(seed), predicted.dtype.kind == "f"
     truth, mistakes = performance.truth, performance.mistakes
-    wrong: list[int] = []
-    if truth is not None and mistakes is not None:
-        wrong = mistakes.tolist() if is_regression else in_turn(truth, mistakes, rng)
+    wrong = mistakes.tolist() if is_regression or truth is None else in_turn(truth, mistakes, rng)
     others = np.setdiff1d(np.arange(len(predicted)), wrong)
     flagged = others[doubt.flagged[others]]
     doubtful = flagged[np.argsort(-doubt.scores[flagged], kind="stable")][: count // 6].tolist()
     room = count - len(doubtful) - min(len(wrong), max(1, count // 3))
-    groups = groups_of(predicted, is_regression)
-    ordinary = in_turn(groups, np.setdiff1d(others, doubtful), rng)[:room]
+    ordinary = in_turn(groups_of(predicted), np.setdiff1d(others, doubtful), rng)[:room]
     return np.array([*ordinary, *doubtful, *wrong])[:count]

@@ -16,9 +16,9 @@ from whenwhy.errors import WhenwhyError
 from whenwhy.explainers.base import Explainer
 from whenwhy.explanations.attribution import Attribution
 from whenwhy.explanations.wording import amount, class_name, forecast_unit, output_name
-from whenwhy.reporting import selection
 from whenwhy.reporting.doubt import Doubt
 from whenwhy.reporting.performance import Performance, assess
+from whenwhy.reporting.selection import check_cases, choose, groups_of, in_turn
 
 MOST_CLASSES = 12
 _TYPICAL_PER_CLASS = 20
@@ -68,7 +68,7 @@ class Study:
     @classmethod
     def of(cls, request: Request) -> "Study":
         data = as_dataset(request.data)
-        selection.check_cases(data, request.cases)
+        check_cases(data, request.cases)
         context = Context.of(request.model, request.data, request.background)
         is_regression = context.box.classes is None
         if request.target is not None and not is_regression:
@@ -81,7 +81,7 @@ class Study:
             raise WhenwhyError("A report explains one output. Give all cases the same target=.")
         performance = assess(context, decisions)
         doubt = Doubt.of(context, decisions)
-        shown = selection.choose(decisions, performance, doubt, request.cases, request.seed)
+        shown = choose(decisions, performance, doubt, request.cases, request.seed)
         target = int(decisions.targets[0]) if is_regression else None
         explainer = _first_map_method(request, context, data)
         return cls(request, explainer, target, decisions, performance, doubt, shown)
@@ -156,20 +156,16 @@ class Study:
     def spread(self, count: int) -> np.ndarray:
         """Random cases, taken from each predicted class, or third of the predictions, in turn."""
         everyone, rng = np.arange(len(self.data)), np.random.default_rng(self.seed)
-        return np.array(selection.in_turn(self._groups, everyone, rng)[:count])
+        return np.array(in_turn(groups_of(self.decisions.predicted), everyone, rng)[:count])
 
     @cached_property
     def typical(self) -> Attribution:
         """Maps of a random sample of each of the commonest predicted classes."""
-        groups, rng = self._groups, np.random.default_rng(self.seed)
+        groups, rng = groups_of(self.decisions.predicted), np.random.default_rng(self.seed)
         commonest = np.argsort(-np.bincount(groups), kind="stable")[:MOST_CLASSES]
         each = self.affordable(_TYPICAL_PER_CLASS, least=3)
         samples = [rng.permutation(np.flatnonzero(groups == group))[:each] for group in commonest]
         return self.explain(np.concatenate(samples))
-
-    @property
-    def _groups(self) -> np.ndarray:
-        return selection.groups_of(self.decisions.predicted, self.classes is None)
 
 
 def _first_map_method(request: Request, context: Context, data: Dataset) -> Explainer:

@@ -21,9 +21,7 @@ _MOST_OUTPUTS_DRAWN = 1_000
 
 def index(study: Study, most: int | None = None) -> dict[str, Any]:
     """A row for each case, as columns. Shown cases come first, then mistakes and doubtful ones."""
-    is_mistake = np.zeros(len(study.data), dtype=bool)
-    if (mistakes := study.performance.mistakes) is not None:
-        is_mistake[mistakes] = True
+    is_mistake = np.isin(np.arange(len(study.data)), study.performance.mistakes)
     is_doubtful, truth = study.doubt.flagged, study.performance.truth
     others = np.setdiff1d(np.arange(len(study.data)), study.shown)
     by_interest = others[np.argsort(~(is_mistake | is_doubtful)[others], kind="stable")]

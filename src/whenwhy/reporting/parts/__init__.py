@@ -58,14 +58,15 @@ class Outcome:
 
 def parts_of(study: Study) -> list[Part]:
     """In the order of each case's cards, and of the summary."""
-    opening = [Part("accuracy", accuracy.title(study), accuracy.section)]
+    right = "How close it comes" if study.classes is None else "How often it is right"
+    opening = [Part("accuracy", right, accuracy.section)]
     places = [
         Part("averages", "Where it usually looks", averages.section),
         Part("channels", "Which channels matter", channels.section),
     ]
     if study.is_forecast:
         opening = [
-            Part("accuracy", "How close it comes", forecasts.accuracy),
+            Part("accuracy", right, forecasts.accuracy),
             Part("drivers", "What drives each step ahead", forecasts.drivers),
         ]
         places = []  # the drivers say the same, for every step ahead

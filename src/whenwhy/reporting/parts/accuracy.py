@@ -22,10 +22,6 @@ _MOST_DOTS = 2_000
 _FEWEST_DOUBTFUL = 5
 
 
-def title(study: Study) -> str:
-    return "How close it comes" if study.classes is None else "How often it is right"
-
-
 def section(study: Study) -> Section:
     performance, headline = study.performance, study.performance.describe()
     if performance.figures is None:

@@ -104,10 +104,9 @@ def _of_the_whole_model(result: Attribution) -> list[Any]:
 
 def _changes_found(result: Counterfactuals) -> str:
     shares = sorted(cells.any(axis=0).mean() for cells in result.changed if cells.any())
-    by = "" if result.method == "counterfactual" else f" by {cards.spoken(result.method)}"
     text = (
-        f"A change that alters the answer was found{by} for {len(shares)} of the "
-        f"{counted(len(result), 'case')} shown"
+        f"A change that alters the answer was found{cards.by_whom(result)} for {len(shares)} "
+        f"of the {counted(len(result), 'case')} shown"
     )
     if not shares:
         return f"{text}."

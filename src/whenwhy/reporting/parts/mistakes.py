@@ -23,7 +23,7 @@ _ALIKE = 0.5
 
 def section(study: Study) -> Section:
     mistakes = study.performance.mistakes
-    if mistakes is None or not len(mistakes):
+    if not len(mistakes):
         return Section()
     count = study.affordable(_MOST_EXPLAINED, least=4)
     chosen = np.sort(np.random.default_rng(study.seed).permutation(mistakes)[:count])
