@@ -110,9 +110,9 @@ def reading(source: object) -> AbstractContextManager[None]:
 
 def check_file(path: Path) -> None:
     """Refuse what no reader should open."""
-    if path.is_dir():
-        return
     if not path.is_file():
+        if path.is_dir():
+            return
         raise WhenwhyError("there is no such file. Check the name and the folder.")
     if (size := path.stat().st_size) == 0:
         raise WhenwhyError("the file is empty. Check that it was saved or copied whole.")

@@ -41,15 +41,19 @@ class Header:
 def read_ts(path: Path) -> Dataset:
     lines = numbered_lines(path)
     header = _read_header(lines)
-    reader, labels, times = CaseReader(header.n_channels), [], []
+    reader, times = CaseReader(header.n_channels), []
+    classes = set(header.classes if header.task == "classification" else ())
+    labels: list[str | float] = []
     channels: list[str] = []
     for number, line in lines:
         if line.lstrip()[:1] in "#%":
             continue
         channels = _COLON_AFTER_BRACKET.split(line) if header.timestamps else line.split(":")
         last = channels.pop().strip()
-        if header.task:
-            if not channels or ("," in last and last not in header.classes):
+        if last in classes and channels and line[-1] == "\n":  # nearly every line, so spared a call
+            labels.append(last)
+        elif header.task:
+            if not channels or ("," in last and last not in classes):
                 raise WhenwhyError(f"line {number} ends without its label. {CUT_OFF}")
             labels.append(_read_label(last, number, header, line[-1] == "\n"))
         elif last.endswith(","):
