@@ -1,5 +1,6 @@
 """`whenwhy inspect`."""
 
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from whenwhy.cli.data_options import DataOptions
@@ -58,7 +59,8 @@ def _targets(data: "Dataset") -> str:
     if data.y is None:
         return "none"
     if data.labels is not None:
-        return listed((f"{y} ({(data.y == y).sum():,})" for y in distinct_labels(data.y)), 20)
+        counts = Counter(data.y.tolist())
+        return listed((f"{y} ({counts[y]:,})" for y in distinct_labels(data.y).tolist()), 20)
     called = f" ({'; '.join(dict.fromkeys(data.targets[:1] + data.targets[-1:]))})"
     return f"{data.y.min():.6g} to {data.y.max():.6g}{called if data.targets else ''}"
 

@@ -48,7 +48,8 @@ def class_indices(labels: Iterable[Any], classes: np.ndarray, what: str) -> np.n
 
 def distinct_labels(labels: Iterable[Any]) -> np.ndarray:
     """Each label once, numbers by value and text by alphabet."""
-    distinct = list(dict.fromkeys(np.asarray(list(labels)).tolist()))
+    array = labels if isinstance(labels, np.ndarray) else np.array(list(labels))
+    distinct = list(dict.fromkeys(array.tolist()))
     numeric = all(isinstance(spelling_key(label), float) for label in distinct)
     return np.array(sorted(distinct, key=float if numeric else str))
 

@@ -31,8 +31,7 @@ from whenwhy.data.options import ON_DISK, TABLES_ONLY, ReadOptions, as_names
 from whenwhy.data.windows import cut_windows
 from whenwhy.errors import WhenwhyError
 
-_ARRAYS = (".npy", ".npz")
-_FORMATS = {".ts": read_ts, ".arff": read_arff, ".tsf": read_tsf}
+_ARRAYS, _FORMATS = (".npy", ".npz"), (".ts", ".arff", ".tsf")
 
 
 class DataWarning(UserWarning):
@@ -139,7 +138,8 @@ def _read_path(path: Path, options: ReadOptions) -> Dataset:
         raise WhenwhyError(
             f"it is one set of cases. Leave out split=, or open the {options.split} file."
         )
-    if suffix not in (*_ARRAYS, *_FORMATS) or (suffix == ".arff" and Arff(path).is_table):
+    arff = Arff(path) if suffix == ".arff" else None
+    if suffix not in _ARRAYS + _FORMATS or (arff and arff.is_table):
         return _read_table(path, options)
     if useless := options.given(*TABLES_ONLY, *(["rows"] if suffix in _FORMATS else [])):
         raise WhenwhyError(
@@ -151,8 +151,10 @@ def _read_path(path: Path, options: ReadOptions) -> Dataset:
         data = read_npy(path, options.rows)
     elif suffix == ".npz":
         data = _noting_zeros(read_npz(path, options.split, options.rows), options)
+    elif arff:
+        data = read_arff(arff)
     else:
-        data = _FORMATS[suffix](path)
+        data = read_ts(path) if suffix == ".ts" else read_tsf(path)
     return finish(data.but(layout=f"the {suffix} format"), options)
 
 

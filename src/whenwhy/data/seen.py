@@ -12,6 +12,7 @@ from whenwhy.data.timeline import is_dated
 RUN = 16
 # Beyond about this many runs, only every second, fourth and so on is kept, chosen by its value.
 _MOST_RUNS = 2**20
+_NO_RUN = -1
 _ODD = 0x9E3779B97F4A7C15
 
 
@@ -24,7 +25,7 @@ def remembered(data: Dataset) -> np.ndarray:
     """What `is_among` needs to know of these cases."""
     if data.spans is None:
         return case_keys(data)
-    runs = np.unique(np.concatenate([_runs(x) for x in _stitched(unfilled(data))]))
+    runs = np.setdiff1d(_stitched_runs(unfilled(data))[0], _NO_RUN)
     runs = runs[runs % 2 ** (len(runs) // _MOST_RUNS).bit_length() == 0]
     if (steps := _dated_steps(data)) is None:
         return np.append(case_keys(data), runs)
@@ -39,9 +40,9 @@ def is_among(data: Dataset, keys: np.ndarray) -> np.ndarray:
     if data.filled is not None:  # a model may have been given the filled values as a bare array
         found |= np.isin(fingerprints(data.X), keys)
     if data.spans is not None:
-        runs = [_runs(x) for x in unfilled(data).X]
-        cases = np.repeat(np.arange(len(data)), list(map(len, runs)))
-        found[cases[np.isin(np.concatenate(runs), keys)]] = True
+        runs, starts = _stitched_runs(unfilled(data))
+        known_before = np.append(0, np.cumsum(np.isin(runs, keys)))
+        found |= known_before[starts + np.maximum(data.lengths - RUN + 1, 0)] > known_before[starts]
     if (steps := _dated_steps(data)) is not None:
         found |= np.isin(steps, keys).any(axis=1)
     return found
@@ -57,8 +58,11 @@ def _dated_steps(data: Dataset) -> np.ndarray | None:
     return ((dates * np.uint64(_ODD) + bits) >> 1).astype(np.int64)
 
 
-def _stitched(windows: Dataset) -> list[np.ndarray]:
-    """Overlapping windows joined again, so that each run is hashed once and not once a window."""
+def _stitched_runs(windows: Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """The runs from each step on, and where each window starts among them.
+
+    Overlapping windows are joined again, so that a run is hashed once and not once a window.
+    """
     assert windows.spans is not None
     stretches: list[list[np.ndarray]] = []
     shifts = np.diff(windows.spans[:, 1], prepend=np.inf)
@@ -69,17 +73,20 @@ def _stitched(windows: Dataset) -> list[np.ndarray]:
             stretches[-1].append(x[:, shared:])
         else:
             stretches.append([x])
-    return [np.concatenate(pieces, axis=1) for pieces in stretches]
+    runs = [_runs(np.concatenate(pieces, axis=1)) for pieces in stretches]
+    ends = np.cumsum([piece.shape[1] for pieces in stretches for piece in pieces])
+    return np.concatenate(runs), ends - windows.lengths
 
 
 def _runs(x: np.ndarray) -> np.ndarray:
-    """A hash of each run that is varied enough not to recur by chance."""
-    if x.shape[1] < RUN:
-        return np.empty(0, dtype=np.int64)
-    steps = _mixed(np.nan_to_num(x.T, nan=np.inf).astype(np.float32).view(np.uint32))
-    runs = sliding_window_view(steps, RUN)
-    is_varied = np.count_nonzero(np.diff(np.sort(runs)), axis=1) >= RUN // 2
-    return (_mixed(runs[is_varied]) >> 1).astype(np.int64)
+    """For each step, a hash of the run from it, if that is varied enough not to recur by chance."""
+    hashes = np.full(x.shape[1], _NO_RUN)
+    if x.shape[1] >= RUN:
+        steps = _mixed(np.nan_to_num(x.T, nan=np.inf).astype(np.float32).view(np.uint32))
+        runs = sliding_window_view(steps, RUN)
+        varied = np.flatnonzero(np.count_nonzero(np.diff(np.sort(runs)), axis=1) >= RUN // 2)
+        hashes[varied] = _mixed(runs[varied]) >> 1
+    return hashes
 
 
 def _mixed(rows: np.ndarray) -> np.ndarray:

@@ -89,9 +89,8 @@ def _clear_of(data: Dataset, held: np.ndarray) -> np.ndarray:
     # With the recordings laid end to end, a window is clear if no held one starts before it stops
     # and stops after it starts.
     start, stop = (steps + recording * stop.max() for steps in (start, stop))
-    return np.searchsorted(np.sort(start[held]), stop) == np.searchsorted(
-        np.sort(stop[held]), start, side="right"
-    )
+    started = np.searchsorted(np.sort(start[held]), stop)
+    return started == np.searchsorted(np.sort(stop[held]), start, side="right")
 
 
 def _within_classes(data: Dataset, seed: int, share: float) -> tuple[Dataset, Dataset]:
@@ -123,4 +122,5 @@ def sample(data: Dataset, most: int, seed: int = 0) -> Dataset:
 def _classes(data: Dataset) -> list[np.ndarray]:
     if data.labels is None:
         return [np.arange(len(data))]
-    return [np.flatnonzero(data.labels == label) for label in np.unique(data.labels)]
+    _, classes, counts = np.unique(data.labels, return_inverse=True, return_counts=True)
+    return np.split(np.argsort(classes, kind="stable"), np.cumsum(counts)[:-1])

@@ -28,8 +28,8 @@ def clock(times: np.ndarray, step: int) -> str:
 
 def in_one_unit(durations: list[np.ndarray]) -> tuple[list[np.ndarray], str]:
     """As numbers, in the largest unit of which the first series' longest step holds one."""
-    step = np.diff(durations[0]).max(initial=np.timedelta64(0, "s"))
-    name = next((name for name, unit in _UNITS.items() if step >= unit), "s")
+    steps = np.diff(durations[0])
+    name = next((name for name, unit in _UNITS.items() if np.any(steps >= unit)), "s")
     return [own / _UNITS[name] for own in durations], name
 
 

@@ -67,10 +67,11 @@ def _to_forecast_from(data: Dataset, options: ReadOptions, window: int) -> Datas
 
 def _cut(data: Dataset, spans: np.ndarray, window: int, stride: int, **fields: Any) -> Dataset:
     times = [window_times(data, recording) for recording in range(len(data))]
+    starts = spans[:, :2].tolist()
     return data.but(
         X=_windows(list(data.X), spans, window),
-        ids=spans[:, 1] if len(data) == 1 else [f"{data.ids[r]}@{start}" for r, start, _ in spans],
-        times=[times[recording][start : start + window] for recording, start, _ in spans],
+        ids=spans[:, 1] if len(data) == 1 else [f"{data.ids[r]}@{start}" for r, start in starts],
+        times=[times[recording][start : start + window] for recording, start in starts],
         spans=spans,
         inputs=data.inputs and {name: rows[spans[:, 0]] for name, rows in data.inputs.items()},
         layout=f"{data.layout}; windows of {window:,} steps, {stride:,} apart",

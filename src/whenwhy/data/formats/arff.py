@@ -1,8 +1,8 @@
 """Weka's ARFF: an attribute a step, or one relational attribute with a line a channel."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from whenwhy.data.dataset import Dataset
@@ -43,7 +43,6 @@ class Arff:
         self._lines = (p for p in numbered_lines(path) if p[1].lstrip()[:1] not in "%")
         self.attributes: list[Attribute] = []
         self.notes: list[str] = []
-        self.is_ended = True
         is_inside = False
         for number, line in self._lines:
             tag, *words = _tokens(line) or [""]
@@ -65,42 +64,54 @@ class Arff:
         kinds = {attribute.kind for attribute in self.attributes}
         return "date" in kinds and "relational" not in kinds
 
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Each line's number, and its value for each attribute, still in quotation marks."""
-        lines, width = list(self._lines), len(self.attributes)
-        check_size(8 * len(lines) * width, "its values take")  # a sparse line may be far shorter
-        unwritten = [_unwritten(attribute) for attribute in self.attributes]
-        for number, line in lines:
-            values, self.is_ended = _tokens(line), line[-1] == "\n"
-            if len(values) > 3 and values[-3::2] == ["{", "}"]:
-                self.notes[:] = ["Left out the weights of the rows."]
-                del values[-3:]
-            if values[:1] == ["{"]:
-                values = _from_sparse(values, unwritten, number)
-            elif len(values) != width == line.count(",") + 1:  # as aeon splits, and Weka does not
-                values = [value.strip() for value in line.split(",")]
-            if len(values) != width:
-                raise WhenwhyError(
-                    f"line {number} has {len(values)} values, not {width}. {CUT_OFF}"
-                )
-            yield number, values
+    def lines(self) -> list[tuple[int, str]]:
+        """Those that follow the header."""
+        lines = list(self._lines)
+        # A sparse line may be far shorter than what it stands for.
+        check_size(8 * len(lines) * len(self.attributes), "its values take")
+        return lines
+
+    def values(self, line: str, number: int) -> list[str]:
+        """One for each attribute, still in its quotation marks."""
+        values, width = _tokens(line), len(self.attributes)
+        if len(values) > 3 and values[-3::2] == ["{", "}"]:
+            self.notes[:] = ["Left out the weights of the rows."]
+            del values[-3:]
+        if values[:1] == ["{"]:
+            return _from_sparse(values, self._unwritten, number)
+        if len(values) == width:
+            return values
+        if line.count(",") + 1 == width:  # aeon, unlike Weka, allows spaces and empty values
+            return [value.strip() for value in line.split(",")]
+        raise WhenwhyError(f"line {number} has {len(values)} values, not {width}. {CUT_OFF}")
+
+    @cached_property
+    def _unwritten(self) -> list[str]:
+        """What a sparse line means by leaving a value out: 0, which is also the first class."""
+        zeros = ["0" if own.kind == "numeric" else "?" for own in self.attributes]
+        for position, own in enumerate(self.attributes):
+            if own.classes:
+                zeros[position] = "'" + own.classes[0].replace("\\", "\\\\") + "'"
+        return zeros
 
 
-def read_arff(path: Path) -> Dataset:
-    file = Arff(path)
+def read_arff(file: Arff) -> Dataset:
     label, id, steps = _roles(file.attributes)
     series = file.attributes[steps[0]]
+    is_usual = label == len(steps) and id is None and not series.steps  # the steps, then the label
     reader, ids, labels = CaseReader(), [], []
-    for number, values in file.rows():
-        if series.steps:
-            reader.add(unquoted(values[steps[0]]).splitlines(), number)
+    for number, line in file.lines():
+        if is_usual and _is_plain(line) and line.count(",") == label:
+            text, written = line.rsplit(",", 1)  # which spares splitting at every value
+            channels = [text]
         else:
-            text = ",".join([values[step] for step in steps])
-            reader.add([text.replace("'", "").replace('"', "")], number)
-        if id is not None:
-            ids.append(unquoted(values[id]))
+            values = file.values(line, number)
+            channels, written = _channels(values, steps, series), values[label or 0]
+            if id is not None:
+                ids.append(unquoted(values[id]))
+        reader.add(channels, number)
         if label is not None:
-            labels.append(_label(values[label], file.attributes[label], number, file.is_ended))
+            labels.append(_label(written.strip(), file.attributes[label], number, line[-1] == "\n"))
     X = reader.cases(equal=True, length=series.steps or len(steps))
     y = None if set(labels) <= {None} else labels  # Weka's test files have ? for every class
     return without_padding(Dataset(X, y, ids=ids or None, notes=file.notes))
@@ -112,10 +123,14 @@ def unquoted(token: str) -> str:
     return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])
 
 
+def _is_plain(line: str) -> bool:
+    return not ("'" in line or '"' in line or "%" in line or "{" in line)
+
+
 def _tokens(line: str) -> list[str]:
-    if any(mark in line for mark in "'\"%{}"):
-        return [token for token in _TOKEN.findall(line) if token[0] != "%"]
-    return line.replace(",", " ").split()
+    if _is_plain(line):
+        return line.replace(",", " ").split()
+    return [token for token in _TOKEN.findall(line) if token[0] != "%"]
 
 
 def _attribute(words: list[str], number: int) -> Attribute:
@@ -127,13 +142,6 @@ def _attribute(words: list[str], number: int) -> Attribute:
         )
     classes = words[2 : words.index("}", 3)] if kind == "nominal" else []
     return Attribute(unquoted(words[0]), kind, list(map(unquoted, classes)))
-
-
-def _unwritten(attribute: Attribute) -> str:
-    """What a sparse line means by leaving a value out: 0, which is also the first class."""
-    if attribute.classes:
-        return "'" + re.sub(r"(['\\])", r"\\\1", attribute.classes[0]) + "'"
-    return "0" if attribute.kind == "numeric" else "?"
 
 
 def _from_sparse(tokens: list[str], unwritten: list[str], number: int) -> list[str]:
@@ -167,6 +175,12 @@ def _roles(attributes: list[Attribute]) -> tuple[int | None, int | None, list[in
             f"one id, but has {listed(attributes[i].name for i in others) or 'no attribute'}."
         )
     return next(iter(labels), None), next(iter(ids), None), steps
+
+
+def _channels(values: list[str], steps: list[int], first: Attribute) -> list[str]:
+    if first.steps:
+        return unquoted(values[steps[0]]).splitlines()
+    return [",".join([values[step] for step in steps]).replace("'", "").replace('"', "")]
 
 
 def _label(token: str, attribute: Attribute, number: int, ended: bool) -> str | float | None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from whenwhy.data.dataset import Dataset
 from whenwhy.data.formats.text import CUT_OFF, NO_DATA, NOT_UTF8, CaseReader, Lines, numbered_lines
+from whenwhy.data.series import lengths_of
 from whenwhy.errors import WhenwhyError
 
 _MONTHS = {"yearly": 12, "quarterly": 3, "monthly": 1}
@@ -20,7 +21,7 @@ def read_tsf(path: Path) -> Dataset:
     lines = ((number, line) for number, line in lines if line and line[0] != "#")
     types, settings = _read_header(lines)
     frequency = settings.get("@frequency", "")
-    reader, names, times = CaseReader(), [], []
+    reader, names, starts = CaseReader(), [], []
     for number, line in lines:
         *attributes, values = line.split(":")
         if len(attributes) != len(types) or not values or values.endswith(","):
@@ -32,10 +33,10 @@ def read_tsf(path: Path) -> Dataset:
         reader.add([values], number)
         names.append([own for own, kind in zip(attributes, types, strict=True) if kind == "string"])
         if "date" in types and (frequency in _MONTHS or frequency in _SECONDS):
-            start = attributes[types.index("date")]
-            times.append(_times(start, frequency, values.count(",") + 1, number))
+            starts.append(_start(attributes[types.index("date")], number))
     X = reader.cases(equal=settings.get("@equallength") == "true")
-    return Dataset(X, ids=_ids(names) if "string" in types else None, times=times or None)
+    times = _times(np.array(starts, "M8[s]"), lengths_of(X), frequency) if starts else None
+    return Dataset(X, ids=_ids(names) if "string" in types else None, times=times)
 
 
 def _read_header(lines: Lines) -> tuple[list[str], dict[str, str]]:
@@ -58,16 +59,26 @@ def _ids(names: list[list[str]]) -> list[str]:
     return first if len(set(first)) == len(first) else ["/".join(own) for own in names]
 
 
-def _times(written: str, frequency: str, length: int, number: int) -> np.ndarray:
+def _start(written: str, number: int) -> str:
     try:
-        start = np.datetime64(datetime.strptime(written.strip(), "%Y-%m-%d %H-%M-%S"), "s")
-    except ValueError:
+        year, month, day, hour, minute, second = map(int, written.replace("-", " ").split())
+        return datetime(year, month, day, hour, minute, second).isoformat()
+    except (ValueError, OverflowError):
         raise WhenwhyError(
             f"line {number} starts at {written[:40]!r}. Write it as 2024-01-31 23-59-00."
         ) from None
+
+
+def _times(starts: np.ndarray, lengths: np.ndarray, frequency: str) -> list[np.ndarray]:
+    """A series that starts on the 31st goes on with the last day of each shorter month."""
+    offsets = np.cumsum(lengths) - lengths
+    steps = np.arange(lengths.sum()) - offsets.repeat(lengths)
     if frequency in _SECONDS:
-        return start + np.arange(length) * _SECONDS[frequency]
-    day = start.astype("M8[D]")
-    months = day.astype("M8[M]") + np.arange(length) * _MONTHS[frequency]
-    last_days = (months + 1).astype("M8[D]") - 1
-    return np.minimum(months + (day - months[0]), last_days) + (start - day)
+        times = starts.repeat(lengths) + steps * _SECONDS[frequency]
+    else:
+        days, firsts = starts.astype("M8[D]"), starts.astype("M8[M]")
+        months = firsts.repeat(lengths) + steps * _MONTHS[frequency]
+        last_days = (months + 1).astype("M8[D]") - 1
+        times = np.minimum(months + (days - firsts).repeat(lengths), last_days)
+        times = times + (starts - days).repeat(lengths)
+    return [times[at : at + n] for at, n in zip(offsets.tolist(), lengths.tolist(), strict=True)]

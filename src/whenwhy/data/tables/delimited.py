@@ -57,7 +57,7 @@ def _rows(path: Path) -> Lines:
     lines = numbered_lines(path, blank="")
     for number, line in lines:
         parts = [line]
-        is_open = line.count('"') % 2 and _OPEN_QUOTE.search(line)
+        is_open = bool(line.count('"') % 2 and _OPEN_QUOTE.search(line))
         while is_open:
             if (following := next(lines, None)) is None:
                 raise WhenwhyError(

@@ -25,9 +25,12 @@ _refusing_damage = partial(refusing_damage, "a Parquet file", "Write it again.")
 class ParquetRows:
     """`size` is about what the file takes once read, and `batch` how many rows to take at once."""
 
+    _held: pa.Table  # the rows from `_start` on that have been read
+    _start: int
+
     @_refusing_damage()
     def __init__(self, path: Path) -> None:
-        pa.array(pd.array([], dtype="period[D]"))  # has pandas tell Arrow of its own types
+        pa.array(pd.PeriodIndex([], freq="D"))  # has pandas tell Arrow of its own types
         schema = pyarrow.parquet.read_schema(path)
         # As a dictionary, a long cell repeated costs its length only once.
         text = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]

@@ -70,8 +70,8 @@ class Search:
         self.free, self.roles = table.names, Roles()
 
     def take(self, columns: list[str]) -> list[str]:
-        taken = set(columns)
-        self.free = self.where(lambda name: name not in taken)
+        if taken := set(columns):
+            self.free = [name for name in self.free if name not in taken]
         return columns
 
     def take_given(self, option: str) -> list[str]:
