@@ -1,6 +1,7 @@
 """What every method starts from: the model, the background, and what was decided for each case."""
 
 import copy
+import math
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -12,11 +13,11 @@ from whenwhy.blackbox.box import BlackBox
 from whenwhy.blackbox.fillers import Rng
 from whenwhy.blackbox.game import Game, case_rng
 from whenwhy.blackbox.scores import NO_RIVAL, Score, make_score
-from whenwhy.blackbox.wrapping import WrappedModel, is_flat, wrap
+from whenwhy.blackbox.wrapping import WrappedModel, is_flat, known_labels, wrap
 from whenwhy.data.dataset import Dataset, as_dataset
-from whenwhy.data.labels import class_indices
+from whenwhy.data.labels import class_indices, find_label
 from whenwhy.data.seen import is_among, remembered
-from whenwhy.errors import WhenwhyError
+from whenwhy.errors import WhenwhyError, listed
 from whenwhy.explanations.usual import UsualRange
 from whenwhy.explanations.wording import class_name
 
@@ -32,7 +33,7 @@ class Decisions:
         targets: the class, or the position among the flattened outputs, to explain.
         rivals: the class of `against=`, or `NO_RIVAL` where it does not apply.
         twins: series that lend each case their randomness, where it is not to be its own.
-        slopes: the gradient of each case's score, if the pass that decided gave it too.
+        slopes: what a one-pass method worked out, if the pass that decided gave it too.
     """
 
     data: Dataset
@@ -70,18 +71,22 @@ class Context:
             wrapped.model.check_windows(data)
         return cls(wrapped.bind(data, ordinary, flat=is_flat(X)), ordinary, wrapped.model)
 
-    def decide(self, data: Dataset, target: Any = None, against: Any = None) -> Decisions:
+    def check(self, data: Dataset) -> None:
+        """Refuse channels and values that the model cannot take."""
         if self.ordinary is not None:
             data.check_channels(self.ordinary.channels, "the background")
         if trained := getattr(self.model, "channels_", None):
             data.check_channels(trained, "the model")
         self._check_values(data, "X")
+
+    def decide(self, data: Dataset, target: Any = None, against: Any = None) -> Decisions:
+        self.check(data)
         outputs, predicted = self.box.predict(data)
         classes, rivals = self.box.classes, np.full(len(data), NO_RIVAL)
         if classes is None:
             if against is not None:
                 raise WhenwhyError("against= names a class, and this model has none. Leave it out.")
-            targets = _output_positions(target, self.box.shape, len(data))
+            targets = _output_positions(target, self.box.shape, data)
             return Decisions(data, outputs, outputs[np.arange(len(data)), targets], targets, rivals)
         targets = predicted
         if target is not None:
@@ -107,10 +112,28 @@ class Context:
         """Each case's label, as a position among the model's classes."""
         assert self.box.classes is not None and data.y is not None
         # Labels 1 and 2 against classes 0 and 1 would pass unnoticed in a batch that has only 1s.
+        if doubt := self.doubt_about_labels(data):
+            raise WhenwhyError(doubt)
         usual = None if self.ordinary is None else self.ordinary.labels
         if usual is not None and self.box.output != "labels":
             class_indices(np.unique(usual), self.box.classes, "The background's label")
         return class_indices(data.y, self.box.classes, "The data's label")
+
+    def doubt_about_labels(self, data: Dataset) -> str | None:
+        """Where the outputs are only numbered, and the data has as many other labels."""
+        box, labels = self.box, known_labels(data, self.ordinary)
+        if labels is None or box.classes is None or box.adapter.classes is not None:
+            return None
+        count = len(box.classes)
+        is_numbered = box.output != "labels" and box.classes.tolist() == list(range(count))
+        is_foreign = any(find_label(label, box.classes) is None for label in labels)
+        if not (is_numbered and is_foreign and len(labels) == count):
+            return None
+        return (
+            f"The model does not say which of its classes 0 to {count - 1} is which of the labels "
+            f"{listed(labels)}. Name them in the order that it was trained with, such as "
+            f"ww.wrap(model, classes={labels.tolist()}) (--classes {','.join(map(str, labels))})."
+        )
 
     def score(self, decisions: Decisions, name: str) -> Score:
         return make_score(
@@ -152,7 +175,7 @@ class Context:
         probabilities = self.box.probabilities(data, decisions.outputs)
         compared_with = self._groups_to_compare(decisions)
         prediction, target, confidence = decisions.predicted, decisions.targets, None
-        if probabilities is not None and not np.isin(probabilities, (0, 1)).all():
+        if probabilities is not None and np.any(probabilities * (1 - probabilities)):
             confidence = probabilities[cases, prediction]
         if classes is not None:
             prediction, target = classes[prediction], classes[target]
@@ -231,13 +254,14 @@ def one_each(value: Any, n: int, name: str) -> list[Any]:
     return values
 
 
-def _output_positions(target: Any, shape: tuple[int, ...], n: int) -> np.ndarray:
+def _output_positions(target: Any, shape: tuple[int, ...], data: Dataset) -> np.ndarray:
     """A tuple indexes outputs of several axes; a number counts through them all."""
-    size = int(np.prod(shape))
+    size, n = math.prod(shape), len(data)
     if target is None and size > 1:
         raise WhenwhyError(
             f"The model gives outputs of shape {shape} for each series. Pick one with target=, "
             f"such as target={(0,) * len(shape) if len(shape) > 1 else 0}."
+            + (" For all steps ahead, use ww.explain_forecasts." if data.forecast else "")
         )
     is_index = isinstance(target, tuple) and len(shape) > 1
     chosen = [target] * n if is_index else one_each(0 if target is None else target, n, "target")

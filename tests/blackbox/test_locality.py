@@ -69,7 +69,7 @@ def random_network(seed, channels, odd_layer=None):
     heads = [
         nn.Linear(WIDTH, 3),
         nn.Sequential(nn.BatchNorm1d(WIDTH), nn.Linear(WIDTH, 3), nn.LogSoftmax(1)),
-        nn.Sequential(nn.Linear(WIDTH, 5), nn.Tanh(), nn.Linear(5, 3), nn.Softmax(1)),
+        nn.Sequential(nn.Linear(WIDTH, 5), nn.Softsign(), nn.Linear(5, 3), nn.Softmax(1)),
     ]
     pool = POOLS[seed % len(POOLS)]
     return randomised(nn.Sequential(*trunk, Lambda(lambda m, h: pool(h)), heads[seed % 3]), seed)

@@ -28,8 +28,10 @@ def test_a_block_without_gradients_stays_without():
 
 def test_labels_that_are_off_by_one_are_noticed_in_a_batch_of_one_class():
     background, X = ww.Dataset(noise(4, 1, 20), [1, 2, 1, 2]), noise(3, 1, 20, seed=1)
-    with pytest.raises(ww.WhenwhyError, match=r"background's label.*classes="):
+    with pytest.raises(ww.WhenwhyError, match=r"classes=\[1, 2\]\) \(--classes 1,2\)"):
         ww.report(cnn(outputs=2), ww.Dataset(X, [1, 1, 1]), background=background)
+    with pytest.warns(UserWarning, match="which of the labels 1, 2"):
+        ww.explain(cnn(outputs=2), X, "saliency", background=background)
 
 
 def test_a_gap_is_named_where_the_chosen_method_needs_whole_series():

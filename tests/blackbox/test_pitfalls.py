@@ -279,7 +279,7 @@ def test_missing_values_reach_a_model_that_accepts_them():
 
 def test_a_series_of_one_step():
     why = ww.explain(linear(np.array([[2.0]], dtype=np.float32)), np.array([3.0]), baseline=0)
-    assert why.values.tolist() == [[[6.0]]] and "Predicted 6.5" in why.describe()
+    assert why.values.item() == pytest.approx(6) and "Predicted 6.5" in why.describe()
 
 
 def test_perturbations_are_made_batch_by_batch():

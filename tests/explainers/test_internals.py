@@ -21,9 +21,8 @@ from toys import (
 import whenwhy as ww
 from whenwhy.blackbox.network import Network
 from whenwhy.blackbox.tap import Tap
-from whenwhy.explainers.internals.cphap import strongest_units
+from whenwhy.explainers.internals.cphap import organise, strongest_units
 from whenwhy.explainers.internals.filter_clusters import cluster_filters, trace_distances
-from whenwhy.explainers.internals.organising_map import organise
 from whenwhy.explainers.internals.sparsifier import penalty
 from whenwhy.explanations.filters import INACTIVE
 from whenwhy.shapes.series_statistics import channel_statistics, point_kinds

@@ -26,6 +26,13 @@ def test_it_matches_scikit_learn_on_the_input_of_the_last_linear_layer(metric):
     assert not any(part._forward_pre_hooks for part in network.modules())
 
 
+def test_far_from_zero_and_among_copies_the_order_is_exact_and_ties_go_to_the_earlier():
+    background = 1e6 + np.tile(noise(9, 1, 48).astype(float), (8, 1, 1))
+    why = neighbours(bump_model, 1e6 + noise(4, 1, 48, seed=1).astype(float), background=background)
+    gaps = np.linalg.norm(why.X[:, None, 0] - background[:, 0], axis=2)
+    np.testing.assert_array_equal(why.indices, np.argsort(gaps, kind="stable")[:, :5])
+
+
 def test_a_layer_or_a_function_is_averaged_over_time():
     network, X = cnn(), noise(2, 1, 48, seed=1)
     by_layer = neighbours(network, X, embedding="6")
@@ -56,6 +63,7 @@ def test_words_table_plot_and_file(tmp_path):
     why = ww.read(again.save(tmp_path / "why.ww"))[1]
     assert sorted(why.of().ids) == sorted(why.to_frame()["neighbour"]) == ["b", "d"]
     assert "calls them all bump; the labels call 1 of them" in why.describe()
+    assert neighbours(bump_model, X[:1]).describe().endswith("all bump, and so do their labels.")
     assert why.agreement.tolist() == [0.5]
     assert len(why.plot().axes[0].lines) == 3
 

@@ -45,6 +45,15 @@ def test_several_labels_at_once_are_refused(model):
         ww.explain(model.fit(TABLE, np.eye(3, dtype=int)[Y]), TABLE[:2], "occlusion")
 
 
+def test_scores_that_are_not_one_a_class_are_refused():
+    class Pairwise:
+        classes_ = np.arange(4)
+        predict = decision_function = staticmethod(lambda table: table[:, :6])
+
+    with pytest.raises(ww.WhenwhyError, match="6 scores for its 4 classes"):
+        box_of(Pairwise())
+
+
 def test_classes_may_rename_the_models_own_but_not_swap_them():
     model = LogisticRegression().fit(TABLE, np.array([*"abc"])[Y])
     assert ww.wrap(model, classes=[*"xyz"]).predict(TABLE[:3]).tolist() == [*"xyz"]

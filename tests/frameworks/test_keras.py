@@ -85,7 +85,8 @@ class Same(L.Layer):
 
 
 def network_of(model, data=X):
-    return ww.wrap(model).bind(ww.Dataset(data), flat=False).network
+    """As values, its outputs keep a final softmax or sigmoid."""
+    return ww.wrap(model, output="values").bind(ww.Dataset(data), flat=False).network
 
 
 def by_keras(model, given):
@@ -132,6 +133,13 @@ def test_a_method_that_needs_a_graph_traces_the_torch_back_end_or_names_the_laye
     else:
         with pytest.raises(ww.WhenwhyError, match=r"\(Same\) has no twin"):
             ww.explain(pooled(Same()), X, "cam")
+
+
+def test_a_confident_model_is_read_at_its_logit():
+    model = pooled()
+    expected = ww.explain(model, X, "saliency", score="logit", target=1).values
+    model.layers[-1].bias.assign([30.0])
+    assert_close(ww.explain(model, X, "saliency", score="logit").values, expected)
 
 
 def test_a_twin_that_differs_is_not_used(monkeypatch):

@@ -20,7 +20,7 @@ from whenwhy.storage import write_whole
 FORMAT_VERSION = 1
 
 _PROBED_CASES = 32
-_NO_BEARING_ON_RESULTS = ("n_jobs", "progress", "name", "notes", "layout")
+_NO_BEARING_ON_RESULTS = ("n_jobs", "progress", "name", "notes", "layout", "time_unit")
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,10 @@ class Adapter:
     def examine(self, probe: np.ndarray) -> None:
         """Find a faster way to run the model, now that it is known to take `probe`."""
 
+    def stop_at_logits(self, probe: np.ndarray, answer: np.ndarray, output: Output) -> bool:
+        """From now on, leave out the model's final softmax or sigmoid, if it can be reached."""
+        return False
+
     def running(self) -> AbstractContextManager[None]:
         """Settings of the framework under which the model is explained."""
         return nullcontext()
@@ -60,7 +64,7 @@ class Adapter:
         return self.function
 
     def batch_size(self, shape: tuple[int, ...]) -> int:
-        return int(np.clip(_BATCH_CELLS // (shape[-2] * shape[-1]), 1, _BATCH_SERIES))
+        return max(1, min(_BATCH_CELLS // (shape[-2] * shape[-1]), _BATCH_SERIES))
 
     def lay_out(self, batch: Any) -> Any:
         if self.layout == "channels_last":

@@ -80,7 +80,9 @@ class BlackBox:
         outputs = self.outputs(X) if outputs is None else outputs
         if self.output == "labels" and not outputs.any(axis=1).all():
             return self._learn_labels(self._ask(X))
-        return to_probabilities(outputs, self.output).argmax(axis=1)
+        if outputs.shape[1] > 1:
+            return outputs.argmax(axis=1)
+        return (outputs[:, 0] > (0 if self.output == "logits" else 0.5)).astype(np.intp)
 
     def predict(self, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
         """Each case's outputs, and its class's position or its predicted values."""

@@ -124,7 +124,8 @@ def _mean_of_trees(method: Any, table: Any) -> np.ndarray:
     fits = rows.shape[1:] == (forest.n_features_in_,) and np.isfinite(rows).all()
     if len(rows) > _MOST_FOR_TREES or not fits:  # a bare tree checks nothing
         return method(table)
-    return sum(tree.tree_.predict(rows) for tree in forest.estimators_) / len(forest.estimators_)
+    total: Any = sum(tree.tree_.predict(rows) for tree in forest.estimators_)
+    return total / len(forest.estimators_)
 
 
 def _classes(estimator: Any) -> np.ndarray | None:

@@ -1,12 +1,12 @@
 """Gradients of the score with respect to the series."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from whenwhy.blackbox.network import Network, to_numpy
+from whenwhy.blackbox.network import Network
 from whenwhy.blackbox.scores import Score
 from whenwhy.errors import WhenwhyError
 from whenwhy.progress import heartbeat
@@ -38,22 +38,3 @@ def is_differentiable(network: Network, x: np.ndarray) -> bool:
 def batches(network: Network, X: np.ndarray) -> list[slice]:
     size = network.batch_size(X.shape)
     return [slice(start, start + size) for start in range(0, len(X), size)]
-
-
-def input_gradients(network: Network, X: np.ndarray, score: Score) -> np.ndarray:
-    return outputs_and_gradients(network, X, lambda cases, outputs: score[cases])[1]
-
-
-def outputs_and_gradients(
-    network: Network, X: np.ndarray, score_of: Callable[[slice, np.ndarray], Score]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Both from one pass. Which score is wanted for a batch may depend on its outputs."""
-    outputs, gradients = [], np.empty_like(X)
-    with network.differentiating():
-        for cases in batches(network, X):
-            x = network.tensor(X[cases]).requires_grad_()
-            answer = network.once(x)
-            outputs.append(to_numpy(answer).reshape(len(x), -1))
-            total = total_score(score_of(cases, outputs[-1]), answer)
-            gradients[cases] = to_numpy(gradient(total, [x])[0])
-    return np.concatenate(outputs), gradients

@@ -1,8 +1,6 @@
 """Torch modules: a frozen copy that offers scores, gradients, activations and the traced graph."""
 
-import copy
 import io
-from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
@@ -12,16 +10,21 @@ import torch
 from torch import Tensor, nn
 
 from whenwhy.blackbox import devices
-from whenwhy.blackbox.adapter import Adapter, Layout, parameter_names
+from whenwhy.blackbox.adapter import Adapter, Layout, Output, parameter_names
+from whenwhy.blackbox.copies import frozen_copy
 from whenwhy.blackbox.further import LENGTHS
-from whenwhy.blackbox.graph.freezing import freeze
+from whenwhy.blackbox.graph.freezing import agrees, freeze
 from whenwhy.blackbox.graph.nodes import Graph, Untraceable
-from whenwhy.errors import WhenwhyError, gist, unknown
+from whenwhy.blackbox.scores import to_logits
+from whenwhy.blackbox.squashes import Watching, likely_squash, squashed
+from whenwhy.errors import WhenwhyError, unknown
 
 # Steps to a batch: few enough that a convolution's activations stay in the processor's cache.
 # Recurrent and dense layers gain from more, and a GPU from as many as fit.
 _CONVOLUTION_STEPS = 10_000
 _OTHER_STEPS = 64_000
+# A recurrence takes its steps one after another, so only rows side by side fill the processor.
+_RECURRENT_ROWS, _MOST_RECURRENT_STEPS = 64, 2**19
 # Tracing costs a few passes and some milliseconds, which a small batch would not win back.
 _FEWEST_TRACED = 4
 _STEPS_WORTH_TRACING = 2_000
@@ -39,7 +42,7 @@ class Network(Adapter):
     is_self_contained = True
 
     def __init__(self, module: nn.Module, device: str | None) -> None:
-        self._adopt(_frozen_copy(module), device)
+        self._adopt(frozen_copy(module), device)
 
     def _adopt(self, module: nn.Module, device: str | None) -> None:
         """Run `module`, which is ours to change."""
@@ -78,7 +81,9 @@ class Network(Adapter):
             return min(self._series_that_fit(shape[-2:]), most)
         cache_bound = self._is_convolutional and self.device.type == "cpu"
         steps = _CONVOLUTION_STEPS if cache_bound else _OTHER_STEPS
-        return int(np.clip(steps // shape[-1], 1, most))
+        if self.is_recurrent:
+            steps = max(steps, min(_RECURRENT_ROWS * shape[-1], _MOST_RECURRENT_STEPS))
+        return max(1, min(steps // shape[-1], most))
 
     def _series_that_fit(self, shape: tuple[int, ...]) -> int:
         if shape not in self._fitting:
@@ -112,15 +117,38 @@ class Network(Adapter):
         is_real = rows.dtype.kind == "f"
         return self.tensor(rows) if is_real else torch.tensor(rows, device=self.device)
 
-    def plain(self, x: Tensor) -> Tensor:
-        """The user's own forward pass."""
-        answer = self.module(*self.arguments(x))
+    def plain(self, x: Tensor, **options: Any) -> Tensor:
+        """The user's own forward pass, up to its `squash`."""
+        if self.squash is None:
+            return self._run(x, **options)
+        with Watching(self.squash) as watch:
+            answer = self._run(x, **options)
+        if (logits := watch.logits_of(answer)) is not None:
+            return logits
+        # For these series the pass ends in another way, or a hook has replaced its result.
+        outputs = answer.reshape(len(x), -1)
+        return outputs if self.squash == "log_softmax" else to_logits(outputs, "probabilities")
+
+    def _run(self, x: Tensor, **options: Any) -> Tensor:
+        answer = self.module(*self.arguments(x), **options)
         if not isinstance(answer, Tensor):
             raise WhenwhyError(
                 f"The model returns a {type(answer).__name__}, not one tensor. Wrap it in a "
                 "module whose forward returns only the scores."
             )
         return answer
+
+    def stop_at_logits(self, probe: np.ndarray, answer: np.ndarray, output: Output) -> bool:
+        if (name := likely_squash(answer, output)) is None:
+            return False
+        with torch.no_grad(), self.running(), Watching(name) as watch:
+            own = self._run(self.tensor(probe))
+        logits = watch.logits_of(own)
+        if logits is None or not logits.isfinite().all():
+            return False
+        if agrees(squashed(logits.reshape(len(probe), -1), name).flatten(), own.flatten()):
+            self.squash, self._graphs = name, {}
+        return self.squash is not None
 
     def forward(self, x: Tensor) -> Tensor:
         """The outputs, from the frozen graph if the network has one."""
@@ -235,34 +263,3 @@ def _unfused_attention() -> Iterator[None]:
 def _is_recurrent(part: nn.Module) -> bool:
     scripted_from = getattr(part, "original_name", None)
     return isinstance(part, nn.RNNBase) or scripted_from in ("LSTM", "GRU", "RNN")
-
-
-def _frozen_copy(module: nn.Module) -> nn.Module:
-    try:
-        # Under `no_grad`, or TorchScript's copied weights would be no leaves.
-        with torch.inference_mode(False), torch.no_grad():
-            frozen = copy.deepcopy(module, _plain_copies(module))
-            for parameter in frozen.parameters():
-                parameter.requires_grad_(False)
-    except Exception as error:
-        raise WhenwhyError(
-            f"The model cannot be copied ({gist(error)}). Pass a function that calls it."
-        ) from error
-    frozen.eval()  # it returns nothing where the user has written their own `train`
-    for part in frozen.modules():
-        if "_orig_mod" in part._modules:  # `torch.compile` would compile for each batch size
-            vars(part)["forward"] = part._orig_mod
-    return frozen
-
-
-def _plain_copies(module: nn.Module) -> dict[int, Any]:
-    """A start for `deepcopy`, which is slow on buffers and on each module's many empty tables
-    of hooks, and refuses the computed tensors that weight norm leaves."""
-    copies: dict[int, Any] = {}
-    for part in module.modules():
-        for value in (*vars(part).values(), *part._buffers.values()):
-            if type(value) in (dict, OrderedDict, set) and not value:
-                copies[id(value)] = type(value)()
-            elif type(value) is Tensor and not (value.is_leaf and vars(value)):
-                copies[id(value)] = value.detach().clone()
-    return copies

@@ -63,11 +63,10 @@ class WrappedModel:
         adapter.examine(probe)
         _check_repeatable(adapter, probe, answer)
 
-        known = [part for part in (data, background) if part is not None]
-        labelled = (np.unique(part.labels) for part in known if part.labels is not None)
-        seen = [label for labels in labelled for label in labels]
-        labels = distinct_labels(seen) if seen else None
-        task = next((part.task for part in known if part.task), None)
+        labels, task = (
+            known_labels(data, background),
+            data.task or getattr(background, "task", None),
+        )
         if self.classes is not None:
             task, labels = "classification", self.classes
         output = (
@@ -82,6 +81,8 @@ class WrappedModel:
             )
         )
         classes = self._classes(adapter, output, answer, labels)
+        if adapter.stop_at_logits(probe, answer, output):
+            output = "logits"
         return BlackBox(adapter, output, classes, answer.shape[1:])
 
     def _classes(
@@ -107,6 +108,11 @@ class WrappedModel:
             adapter.classes = np.arange(len(self.classes))
             return self.classes
         count = max(2, answer[0].size) if adapter.classes is None else len(adapter.classes)
+        if output != "labels" and max(2, count) != max(2, answer[0].size):
+            raise WhenwhyError(
+                f"The model gives {answer[0].size} scores for its {count} classes. Pass a function "
+                "that gives one for each class."
+            )
         if self.classes is None:
             return np.arange(count) if adapter.classes is None else adapter.classes
         if len(self.classes) != count:
@@ -163,6 +169,10 @@ def wrap(
                 "with the cases: ww.Dataset(X, inputs={'static': table})."
             )
         inputs = tuple(inputs)
+    if isinstance(model, type):
+        raise WhenwhyError(
+            f"{model.__name__} is a class, not a trained model. Make one and fit it first."
+        )
     if not isinstance(model, WrappedModel):
         if not is_model(model):
             raise WhenwhyError(
@@ -173,6 +183,12 @@ def wrap(
     said = {"classes": classes, "layout": layout, "output": output}
     said |= {"device": device, "inputs": inputs}
     return replace(model, **{name: value for name, value in said.items() if value is not None})
+
+
+def known_labels(data: Dataset, background: Dataset | None) -> np.ndarray | None:
+    """Each class label of the two, once."""
+    parts = [part.labels for part in (data, background) if part and part.labels is not None]
+    return distinct_labels(y for labels in parts for y in np.unique(labels)) if parts else None
 
 
 def is_flat(X: Any) -> bool:

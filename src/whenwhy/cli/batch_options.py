@@ -35,11 +35,15 @@ class BatchOptions:
         ),
     ] = None
     format: Annotated[
-        str | None, Option(help="The files in --folder: parquet, csv, json or ww. [parquet]")
+        str | None,
+        Option(metavar="KIND", help="The files in --folder: parquet, csv, json or ww. [parquet]"),
     ] = None
-    chunk: Annotated[int | None, Option(min=1, help="How many cases go in each file.")] = None
+    chunk: Annotated[
+        int | None, Option(min=1, metavar="N", help="How many cases go in each file.")
+    ] = None
     n_jobs: Annotated[
-        int, Option(help="Local processes for --folder or --export; -1 for one a core.")
+        int,
+        Option(metavar="N", help="Local processes for --folder or --export; -1 for one a core."),
     ] = 1
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="A Dask scheduler that runs --folder's job.")

@@ -19,9 +19,9 @@ class ModelOptions:
         str | None,
         Option(
             metavar="FILE|module:name",
-            help="A .ww, .keras, .h5, .onnx, .pt or .pt2 file, a pickle, an importable object, or "
-            "one of whenwhy.models to train, such as TFT. Without it, a reference network is "
-            "trained.",
+            help="A .ww, .keras, .h5, .onnx, .pt or .pt2 file, a pickle or an importable "
+            "object; or, to train, one of whenwhy.models such as TFT, or a scikit-learn or aeon "
+            "class. Without it, a reference network is trained.",
         ),
     ] = None
     trust: Annotated[
@@ -29,18 +29,28 @@ class ModelOptions:
         Option("--trust", help="Open a model file that can run code: torch, pickle, Keras Lambda."),
     ] = False
     classes: Annotated[
-        str | None, Option(help="The label of each of the model's outputs, in order, with commas.")
+        str | None,
+        Option(
+            metavar="LABELS",
+            help="The label of each of the model's outputs, in order, with commas.",
+        ),
     ] = None
     layout: Annotated[
-        str | None, Option(help="What the model takes: channels_first, channels_last or flat.")
+        str | None,
+        Option(metavar="AXES", help="What the model takes: channels_first, channels_last or flat."),
     ] = None
     returns: Annotated[
-        str | None, Option(help="What the model gives: logits, probabilities, labels or values.")
+        str | None,
+        Option(
+            metavar="KIND", help="What the model gives: logits, probabilities, labels or values."
+        ),
     ] = None
     inputs: Annotated[
         str | None, Option(metavar="NAMES", help="What the model takes beside the series: lengths.")
     ] = None
-    device: Annotated[str | None, Option(help="Where a network runs, such as cuda.")] = None
+    device: Annotated[
+        str | None, Option(metavar="NAME", help="Where a network runs, such as cuda.")
+    ] = None
 
     @property
     def wrapping(self) -> dict[str, Any]:
@@ -64,7 +74,11 @@ class ModelOptions:
         if path.exists():
             return load_model(path, trust=self.trust)
         if ":" not in self.model:
-            raise WhenwhyError(f"There is no model file {path}. Give a file, or module:name.")
+            raise WhenwhyError(
+                f"There is no model file {path}, and whenwhy has no model of that name. Give a "
+                "file, a name from whenwhy.models, or module:name, such as "
+                "aeon.classification.convolution_based:MiniRocketClassifier."
+            )
         return _import(*self.model.rsplit(":", 1))
 
 

@@ -1,5 +1,6 @@
 """`Explainer`: the shape of every method. Fit once on a background, then explain often."""
 
+import warnings
 from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any, ClassVar, Literal, Self
 
@@ -99,7 +100,11 @@ class Explainer(Storable):
         self._context = None
         if background is not None or like is not None:
             X = background if like is None else like
-            self._learn_within(Context.of(self._wrapped, X, background), as_dataset(X))
+            context, examples = Context.of(self._wrapped, X, background), as_dataset(X)
+            # Among labels 1 and 2, "class 1" would be read as the wrong one.
+            if self._wrapped.classes is None and (doubt := context.doubt_about_labels(examples)):
+                warnings.warn(doubt, stacklevel=2)
+            self._learn_within(context, examples)
         return self
 
     def explain(self, X: Any, target: Any = None) -> Any:

@@ -22,7 +22,7 @@ _ORDERS = {
     "random": ("at random", drawing.INK, ":"),
     "least": ("least important first", drawing.AGAINST, "-"),
 }
-_LABEL: dict[str, Any] = {"fontsize": 9, "color": drawing.INK}
+_TITLE: dict[str, Any] = {"loc": "left", "fontsize": 9, "color": drawing.INK}
 
 
 def plot_survey(survey: "FilterSurvey", ax: Any) -> Figure:
@@ -64,7 +64,7 @@ def _draw_traces(ax: Axes, result: "FilterViews") -> None:
     names = [f"filter {k}: {percent(result.share(0, k))}" for k in filters]
     ax.set_yticks(0.3 - np.arange(len(filters)), names)
     title = f"Where the leading filters of {result.survey.layer} respond, coloured by cluster"
-    ax.set_title(drawing.literal(title), loc="left", **_LABEL)
+    ax.set_title(drawing.literal(title), **_TITLE)
 
 
 def _draw_survey(axes: dict[str, Axes], survey: "FilterSurvey") -> None:
@@ -73,16 +73,14 @@ def _draw_survey(axes: dict[str, Axes], survey: "FilterSurvey") -> None:
     turns[INACTIVE] = len(turns)
     order = sorted(survey.ranking, key=lambda k: turns[survey.clusters[k]])
     bars.bar(range(len(order)), survey.importance[order], 1, color=np.take(_colours(survey), order))
-    drawing.tidy(bars)
+    drawing.label(bars, across=f"{len(order)} filters, grouped by cluster")
     bars.set_xticks([])
-    bars.set_xlabel(f"{len(order)} filters, grouped by cluster", **_LABEL)
-    bars.set_title(f"Mean importance over {survey.n} series", loc="left", **_LABEL)
+    bars.set_title(f"Mean importance over {survey.n} series", **_TITLE)
     for name, (label, colour, style) in _ORDERS.items():
         curve = survey.removal[name]
         removal.plot(np.linspace(0, 1, len(curve)), curve, style, color=colour, label=label)
-    drawing.tidy(removal)
+    drawing.label(removal, across="share of filters silenced")
     removal.xaxis.set_major_formatter(PercentFormatter(1))
-    removal.set_xlabel("share of filters silenced", **_LABEL)
-    removal.set_title(f"Change in the {survey.score}", loc="left", **_LABEL)
+    removal.set_title(f"Change in the {survey.score}", **_TITLE)
     removal.set_ylim(top=1.45 * removal.get_ylim()[1])
     removal.legend(frameon=False, fontsize=8, loc="upper left", ncols=2)

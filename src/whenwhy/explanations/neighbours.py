@@ -94,27 +94,23 @@ class Neighbours(CaseResult):
         return f"{predicted(self, case)}. {self.likeness(case)}"
 
     def likeness(self, case: int) -> str:
-        """Which series are nearest, and what they are."""
-        found, gaps = self.of(case), self.distances[case]
+        """Which series are nearest, and what they are. The distances mean little to a reader."""
+        found, answers = self.of(case), self.predictions[case]
         ids = [str(name) for name in found.ids[:_MOST_NAMED]]
         ids += [f"{len(found) - len(ids)} more"] if len(found) > len(ids) else []
-        where = "as the model sees them" if self.space == "embedding" else "value by value"
+        how = "As the model sees them" if self.space == "embedding" else "Compared value by value"
         one = len(found) == 1
         text = (
-            f"Compared {where}, the nearest background "
-            f"{'case is' if one else 'cases are'} {joined(ids)}, at {self._distance_name} "
-            f"{number(gaps[0])}{'' if one else f' to {number(gaps[-1])}'}. "
+            f"{how}, the most similar background {'case is' if one else 'cases are'} {joined(ids)}."
         )
         if self.classes is None:
-            return text + f"The model predicts {_spread(self.predictions[case])} for them."
-        text += f"The model calls {_tally(self.predictions[case])}"
-        return text + (
-            "." if found.labels is None else f"; the labels call {_tally(found.labels)}."
-        )
-
-    @property
-    def _distance_name(self) -> str:
-        return {"dtw": "DTW", "euclidean": "Euclidean"}.get(self.metric, self.metric) + " distance"
+            return f"{text} The model predicts {_spread(answers)} for {'it' if one else 'them'}."
+        text += f" The model calls {_tally(answers)}"
+        if found.labels is None:
+            return f"{text}."
+        if list(map(spelling_key, found.labels)) == list(map(spelling_key, answers)):
+            return f"{text}, and so {'does its label' if one else 'do their labels'}."
+        return f"{text}; the labels call {_tally(found.labels)}."
 
 
 def _tally(labels: np.ndarray) -> str:

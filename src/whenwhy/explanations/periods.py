@@ -94,11 +94,10 @@ class Periods(Attribution):
 
     def periods(self, case: int = 0) -> list[Period]:
         """One for each run of highly activated units, strongest first."""
+        rows = self.details["periods"][case].tolist()
         return [
             Period(int(number), int(start), int(stop), strength, int(pattern), within)
-            for number, start, stop, strength, pattern, within in self.details["periods"][
-                case
-            ].tolist()
+            for number, start, stop, strength, pattern, within in rows
         ]
 
     def mask(self, case: int = 0) -> np.ndarray:
@@ -109,9 +108,10 @@ class Periods(Attribution):
         """The strongest few periods that do not overlap. Those with a pattern come first."""
         found: list[Period] = []
         for period in sorted(self.periods(case), key=lambda p: p.pattern == NO_PATTERN):
-            if all(period.stop <= other.start or other.stop <= period.start for other in found):
+            is_apart = all(period.stop <= p.start or p.stop <= period.start for p in found)
+            if is_apart and len(found) < _MOST_TOLD:
                 found.append(period)
-        return found[:_MOST_TOLD]
+        return found
 
     def plot(self, ax: Any = None) -> "Figure":
         """Each of the first few cases, with its leading periods' patterns and their bands."""

@@ -14,13 +14,13 @@ _SPIKE = 2
 def channel_statistics(x: np.ndarray) -> dict[str, float]:
     """Of one `(time,)` channel without gaps. A peak stands a deviation above its surroundings."""
     blocks = x[: len(x) - len(x) % min(len(x), BLOCK)].reshape(-1, min(len(x), BLOCK))
-    edges = np.histogram_bin_edges(x, _BINS)
-    counts = np.array([np.histogram(block, edges)[0] for block in blocks]) + 1
+    bins = np.digitize(blocks, np.histogram_bin_edges(x, _BINS)[1:-1])
+    counts = 1 + (bins[..., None] == np.arange(_BINS)).sum(axis=1)
     shares = counts / counts.sum(axis=1, keepdims=True)
     divergences = np.sum(shares[:-1] * np.log(shares[:-1] / shares[1:]), axis=1)
     return {
-        "lumpiness": float(np.var([block.var() for block in blocks])),
-        "level_shift": float(np.abs(np.diff([block.mean() for block in blocks])).max(initial=0)),
+        "lumpiness": float(blocks.var(axis=1).var()),
+        "level_shift": float(np.abs(np.diff(blocks.mean(axis=1))).max(initial=0)),
         "kl_score": float(divergences.max(initial=0)),
         "peaks": len(_peaks(x)),
         "deviation": float(x.std()),

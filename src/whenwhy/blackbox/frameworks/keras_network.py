@@ -91,7 +91,7 @@ class KerasNetwork(Network):
             seen.append(torch.movedim(features, -1, 1))
             return change(seen[-1]).movedim(1, -1)
 
-        outputs = self.module(*self.arguments(x), tap=(layer, keep))
+        outputs = self.plain(x, tap=(layer, keep))
         if not seen:
             raise WhenwhyError(f"The layer {layer!r} has no output of its own. Name another.")
         return outputs, seen[-1]

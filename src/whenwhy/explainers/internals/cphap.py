@@ -17,13 +17,13 @@ from whenwhy.data.splitting import sample
 from whenwhy.errors import check_count, check_number
 from whenwhy.explainers.attribution.base import Maps, joined_maps
 from whenwhy.explainers.internals.layers import LayerExplainer
-from whenwhy.explainers.internals.organising_map import nearest, organise
 from whenwhy.explanations.periods import NO_PATTERN, PatternLibrary, Periods
 
 # The background is sampled down to about this many activations, and each filter's periods too.
 _MOST_ACTIVATIONS, _FEWEST_SERIES, _MOST_CLUSTERED_CELLS = 20_000_000, 20, 100_000
 # A smaller grid is used where its nodes would get fewer periods each, too few for a band.
 _PERIODS_A_NODE = 8
+_ROUNDS = 10
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -72,9 +72,7 @@ class CPHAP(LayerExplainer):
         (size,) = (self._read(X)[0].size for _, X in self._batches(data[:1]))
         data = sample(data, max(_FEWEST_SERIES, _MOST_ACTIVATIONS // size), self.seed)
         parts = [(X, *self._read(X)) for _, X in self._batches(data)]
-        pooled = np.concatenate(
-            [part[1].swapaxes(0, 1).reshape(part[1].shape[1], -1) for part in parts], 1
-        )
+        pooled = np.hstack([np.hstack(list(activations)) for _, activations, _, _ in parts])
         thresholds = np.quantile(pooled, self.quantile, axis=1)
         length = max(int((stop - start).max()) for *_, start, stop in parts)
         filters, shapes = [], []
@@ -121,11 +119,9 @@ class CPHAP(LayerExplainer):
         return joined_maps([self._periods(game.X[some]) for some in batches(self.network, game.X)])
 
     def _periods(self, X: np.ndarray) -> Maps:
-        library, spreads = self.learned["library"], self.learned["spreads"]
+        library, spreads = self.learned["library"], self.learned["spreads"][:, None]
         activations, start, stop = self._read(X)
-        excess = (activations - library.thresholds[:, None]) / np.where(spreads, spreads, 1)[
-            :, None
-        ]
+        excess = (activations - library.thresholds[:, None]) / np.where(spreads, spreads, 1)
         cases, filters, units = strongest_units(activations, library.thresholds)
         patterns, within = self._matches(X, cases, filters, start[units], stop[units])
         strengths = excess[cases, filters, units]
@@ -154,11 +150,10 @@ class CPHAP(LayerExplainer):
                 (part / scale).reshape(len(part), -1)
                 for part in (shapes[own], library.means[known])
             )
-            patterns[whole[own]] = known[nearest(*flat)]
+            patterns[whole[own]] = known[_nearest(*flat)]
         gaps = np.abs(shapes - library.means[patterns[whole]])
-        within[whole] = (gaps <= 2 * library.deviations[patterns[whole]] + 1e-6 * scale).mean(
-            (1, 2)
-        )
+        band = 2 * library.deviations[patterns[whole]] + 1e-6 * scale
+        within[whole] = (gaps <= band).mean(axis=(1, 2))
         return patterns, within
 
     def _explain(self, decisions: Decisions) -> Periods:
@@ -174,16 +169,35 @@ def strongest_units(activations: np.ndarray, thresholds: np.ndarray) -> tuple[np
     return tuple(index[by_height[begins]] for index in (cases, filters, units))
 
 
+def organise(points: np.ndarray, side: int, rng: Rng) -> np.ndarray:
+    """Each point's node on a `side` by `side` self-organising map, in its batch form.
+
+    A node moves to the mean of the points of the nodes around it. That neighbourhood shrinks to
+    the node alone, so the last rounds are those of k-means.
+    """
+    grid = np.indices((side, side)).reshape(2, -1).T
+    gaps = np.square(grid[:, None] - grid).sum(axis=-1)
+    nodes = points[rng.choice(len(points), len(grid))].astype(np.float64)
+    for radius in np.geomspace(side / 2, 0.1, _ROUNDS):
+        pull = np.exp(-gaps / (2 * radius**2))[:, _nearest(points, nodes)]
+        totals = pull.sum(axis=1, keepdims=True)
+        nodes = np.where(totals > 1e-9, pull @ points / np.maximum(totals, 1e-9), nodes)
+    return _nearest(points, nodes)
+
+
+def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    origin = centres.mean(axis=0)  # or data far from zero would lose its digits
+    points, centres = points - origin, centres - origin
+    return (np.square(centres).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)
+
+
 def _cut(X: np.ndarray, cases: np.ndarray, start: np.ndarray, length: int) -> np.ndarray:
     return X[cases[:, None], :, start[:, None] + np.arange(length)].swapaxes(1, 2)
 
 
 def _spread(amounts: np.ndarray, start: np.ndarray, stop: np.ndarray, length: int) -> np.ndarray:
     """Each position's amount, shared evenly among the steps of its field."""
-    totals = np.pad(
-        np.cumsum(amounts / np.maximum(stop - start, 1), axis=1, dtype=float), ((0, 0), (1, 0))
-    )
-    begun, ended = (
-        np.searchsorted(edge, np.arange(length), side="right") for edge in (start, stop)
-    )
+    shares = amounts / np.maximum(stop - start, 1)
+    totals = np.pad(np.cumsum(shares, axis=1, dtype=float), ((0, 0), (1, 0)))
+    begun, ended = (np.searchsorted(edge, np.arange(length), "right") for edge in (start, stop))
     return totals[:, begun] - totals[:, ended]

@@ -10,7 +10,6 @@ from whenwhy.blackbox.gradients import batches
 from whenwhy.blackbox.tap import Tap
 from whenwhy.context import Context
 from whenwhy.data.dataset import Dataset
-from whenwhy.data.series import equal_length_batches, take
 from whenwhy.errors import WhenwhyError
 from whenwhy.explainers.attribution.base import AttributionExplainer
 
@@ -62,12 +61,10 @@ class LayerExplainer(AttributionExplainer):
 
     def _batches(self, data: Dataset) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Positions and series that suit one pass. The model then has their further inputs."""
-        further = self.context.box.further
-        for alike in further.groups(data):
-            with further.of(data, alike[0]), self.network.running():
-                for cases, X in equal_length_batches(take(data.X, alike), _CELLS_AT_ONCE):
-                    for some in batches(self.network, X):
-                        yield alike[cases[some]], X[some]
+        with self.network.running():
+            for cases, X in self.context.box.further.batches(data, _CELLS_AT_ONCE):
+                for some in batches(self.network, X):
+                    yield cases[some], X[some]
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_tap": None}  # it holds graphs, which are not sent to workers

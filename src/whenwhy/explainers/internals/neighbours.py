@@ -1,15 +1,17 @@
 """Nearest examples, as the network sees them (compare Papernot and McDaniel, 2018)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
+from whenwhy.blackbox.further import in_case_order
 from whenwhy.blackbox.nearest import METRICS, References, distances
 from whenwhy.blackbox.scores import NO_RIVAL
 from whenwhy.context import Context, Decisions
+from whenwhy.data.dataset import Dataset
 from whenwhy.data.labels import class_indices
 from whenwhy.data.series import (
     Cases,
@@ -23,7 +25,7 @@ from whenwhy.explainers.base import Explainer
 from whenwhy.explanations.neighbours import Neighbours
 from whenwhy.progress import progress_bar
 
-_CELLS_AT_ONCE = 2**13
+_CELLS_TO_EMBED, _CELLS_TO_SEARCH = 2**13, 2**20
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -48,7 +50,7 @@ class NearestNeighbours(Explainer):
     """
 
     name = "neighbours"
-    gives: ClassVar[str] = "Neighbours"
+    gives = "Neighbours"
     needs_background = True
 
     k: int = 5
@@ -95,42 +97,37 @@ class NearestNeighbours(Explainer):
                 return None
             embed = found
         parts = [
-            (i, _rows(embed(x.copy()), len(i))) for i, x in equal_length_batches(X, _CELLS_AT_ONCE)
+            (i, _rows(embed(x.copy()), len(i))) for i, x in equal_length_batches(X, _CELLS_TO_EMBED)
         ]
         if len({rows.shape[1] for _, rows in parts}) > 1:
             raise WhenwhyError("The embedding's size follows the length. Use embedding='series'.")
-        order = np.argsort(np.concatenate([cases for cases, _ in parts]))
-        return np.concatenate([rows for _, rows in parts])[order]
+        return in_case_order(parts)
 
     def _explain(self, decisions: Decisions) -> Neighbours:
         box, background = self.context.box, self._references.background.data
         if box.classes is None and (self.among is not None or self.unlike):
             raise WhenwhyError("among= and unlike= pick classes, and this model has none.")
-        known = self.learned["embedded"]
-        embedded = None if known is None else self._embed(decisions.data.X)
-        metric = self.metric or ("euclidean" if embedded is None else "cosine")
-        indices, gaps, predictions = [], [], []
-        with progress_bar(len(decisions.data), self.name, "case", self.progress) as bar:
-            for case, x in enumerate(decisions.data.X):
-                if embedded is None:
-                    gap = self._references.distances(x, metric)
-                else:
-                    gap = distances(embedded[case], known, metric)
-                nearest = self._nearest(decisions, case, np.argsort(gap, kind="stable"))
-                answers = self._references.answers(nearest, None)
-                indices.append(nearest)
-                gaps.append(gap[nearest])
-                if box.classes is None:
-                    predictions.append(answers[:, decisions.targets[case]])
-                else:
-                    predictions.append(box.classes[answers])
+        is_embedded = self.learned["embedded"] is not None
+        metric = self.metric or ("cosine" if is_embedded else "euclidean")
+        indices: list[Any] = [None] * len(decisions.data)
+        gaps = indices.copy()
+        with progress_bar(len(indices), self.name, "case", self.progress) as bar:
+            for case, candidates, gap in self._candidates(decisions, metric):
+                nearest = self._nearest(decisions, case, candidates[np.argsort(gap, kind="stable")])
+                indices[case], gaps[case] = nearest, gap[np.searchsorted(candidates, nearest)]
                 bar.update()
         used = np.unique(np.concatenate(indices))
+        answers = self._references.answers(used, None)
+        predictions = [answers[np.searchsorted(used, own)] for own in indices]
+        predictions = [
+            own[:, target] if box.classes is None else box.classes[own]
+            for own, target in zip(predictions, decisions.targets, strict=True)
+        ]
         options = self.options | ({"embedding": "function"} if callable(self.embedding) else {})
         return Neighbours(
             method=self.name,
             options=options,
-            space="series" if embedded is None else "embedding",
+            space="embedding" if is_embedded else "series",
             metric=metric,
             indices=stack_if_equal(indices),
             distances=stack_if_equal(gaps),
@@ -140,29 +137,75 @@ class NearestNeighbours(Explainer):
             **self.context.result_fields(decisions),
         )
 
+    @property
+    def _picks_classes(self) -> bool:
+        return self.among is not None or self.against is not None or self.unlike
+
+    def _candidates(
+        self, decisions: Decisions, metric: str
+    ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """Each case, the positions of series that may be its neighbours, and their distances."""
+        references, data = self._references, decisions.data
+        for cases, X in equal_length_batches(data.X, _CELLS_TO_SEARCH):
+            rows, known = self._embed(X), self.learned["embedded"]
+            if rows is None:
+                rows, known = (
+                    part / references.scale for part in (X, references.series(X.shape[-1]))
+                )
+            selves = [self._selves(data, case) for case in cases]
+            count = len(known) if self._picks_classes else self.k + max(map(len, selves))
+            lists = _shortlists(rows, known, metric, count)
+            for case, row, own, is_listed in zip(cases, rows, selves, lists, strict=True):
+                is_listed[own] = False
+                found = np.flatnonzero(is_listed)
+                yield case, found, distances(row, known[found], metric) if len(found) else found
+
+    def _selves(self, data: Dataset, case: int) -> list[int]:
+        """Where the background holds this very case, if it is to be passed over."""
+        if not self.exclude_self:
+            return []
+        ids = self._references.background.data.ids
+        copies = np.flatnonzero(self.learned["fingerprints"] == fingerprint(data.X[case]))
+        return [at for at in copies if str(ids[at]) == str(data.ids[case])]
+
     def _nearest(self, decisions: Decisions, case: int, order: np.ndarray) -> np.ndarray:
-        background, classes = self._references.background.data, self.context.box.classes
-        if self.exclude_self:
-            is_self = self.learned["fingerprints"] == fingerprint(decisions.data.X[case])
-            is_self &= background.ids.astype(str) == str(decisions.data.ids[case])
-            order = order[~is_self[order]]
-        among = decisions.rivals[case]
+        among, classes = decisions.rivals[case], self.context.box.classes
         if self.among is not None and classes is not None:
             among = class_indices([self.among], classes, "among=")[0]
 
         def accepts(answers: np.ndarray) -> np.ndarray:
-            if classes is None:
-                return np.ones(len(answers), dtype=bool)
             is_unlike = answers != decisions.predicted[case]
             return ((answers == among) | (among == NO_RIVAL)) & (is_unlike | (not self.unlike))
 
-        nearest = list(islice(self._references.accepted(order, None, accepts, self.k), self.k))
+        fitting = self._references.accepted(order, None, accepts, self.k)
+        nearest = list(islice(fitting if self._picks_classes else order, self.k))
         if not nearest:
             raise WhenwhyError(
                 f"The background has no neighbour for case {decisions.data.ids[case]}. Add series "
                 "that the model puts in the class asked for, or leave out among= and unlike=."
             )
         return np.array(nearest)
+
+
+def _shortlists(
+    rows: np.ndarray, known: np.ndarray, metric: str, count: int
+) -> Iterator[np.ndarray]:
+    """For each row, a mask of `known` that holds its `count` nearest and any that tie with them.
+
+    A matrix product is far quicker than the distances themselves, but loses some digits.
+    """
+    points = np.concatenate([rows, known], dtype=float).reshape(len(rows) + len(known), -1)
+    if count >= len(known) or metric == "dtw" or not np.isfinite(points).all():
+        yield from (np.ones(len(known), dtype=bool) for _ in rows)
+        return
+    if metric == "cosine":
+        points /= np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-300)
+    points -= points.mean(axis=0)
+    sizes = np.einsum("ij,ij->i", points, points)
+    rows, known = np.split(points, [len(rows)])
+    for some in np.array_split(rows, 1 + len(rows) * len(known) // _CELLS_TO_SEARCH):
+        rough = sizes[len(rows) :] - 2 * some @ known.T
+        yield from rough <= np.partition(rough, count - 1)[:, [count - 1]] + 1e-10 * sizes.max()
 
 
 def _rows(embedded: Any, count: int) -> np.ndarray:

@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from whenwhy.blackbox.squashes import squashed
 from whenwhy.blackbox.tap import Tap
 from whenwhy.blackbox.wrapping import WrappedModel, wrap
 from whenwhy.context import Context
@@ -33,6 +34,9 @@ class Pruned(nn.Module):
         self.kept = torch.tensor(kept)
 
     def forward(self, x: Tensor) -> Tensor:
+        return squashed(self.scores(x), self.tap.network.squash)
+
+    def scores(self, x: Tensor) -> Tensor:
         return self.tap.silenced(x, self.kept[None, None])[0]
 
 
@@ -54,11 +58,11 @@ def pruned(
         module.original.requires_grad_(True)
 
         def misfit(x: Tensor, y: Tensor) -> Tensor:
-            outputs = module.eval()(x.to(tap.network.dtype))
+            outputs = module.eval().scores(x.to(tap.network.dtype))
             return F.mse_loss(outputs, y.to(outputs))
 
         with seeded(seed):
             lesson = Lesson(data.X, box.predict(data)[0], misfit)
             settings: Any = {"batch_size": 16, "learning_rate": 0.002, "progress": progress}
             train(module, [lesson], epochs=epochs, seed=seed, label="Fine-tuning", **settings)
-    return wrap(module.requires_grad_(False), classes=box.classes, output=box.output)
+    return wrap(module.requires_grad_(False), classes=box.classes, output=box.returns)

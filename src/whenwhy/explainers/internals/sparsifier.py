@@ -7,13 +7,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from whenwhy.models.estimator import set_scale
-from whenwhy.models.layers import Standardise
-from whenwhy.models.training import seeded
+from whenwhy.data.series import Cases, equal_length_batches
+from whenwhy.models.layers import Standardise, set_scale
+from whenwhy.models.training import load_weights, seeded
 
 _FILTERS, _KERNEL = 24, 7
 # A penalty on size brings values near zero, never to it. Those this near, in deviations, are cut.
 _CUT = 0.1
+_CELLS_AT_ONCE = 2**14
 
 
 class Sparsifier(nn.Module):
@@ -36,11 +37,8 @@ class Sparsifier(nn.Module):
     def of(cls, weights: dict[str, np.ndarray]) -> Self:
         with seeded(0):
             sparsifier = cls(weights["standardised.mean"], weights["standardised.deviation"])
-            sparsifier.load_state_dict({k: torch.tensor(v) for k, v in weights.items()})
+        load_weights(sparsifier, weights)
         return sparsifier
-
-    def weights(self) -> dict[str, np.ndarray]:
-        return {name: tensor.numpy() for name, tensor in self.state_dict().items()}
 
     def forward(self, z: Tensor) -> Tensor:
         return self.decoder(F.interpolate(self.encoder(z), z.shape[-1], mode="linear"))
@@ -54,9 +52,15 @@ class Sparsifier(nn.Module):
         """The size of what is kept, in deviations; and the series that are left."""
         with torch.no_grad():
             kept = self(self.standardised(torch.tensor(np.ascontiguousarray(X))).float())
-            return F.hardshrink(kept, _CUT).abs().numpy(), self.restored(kept).numpy().astype(
-                X.dtype
-            )
+            left = self.restored(kept).numpy().astype(X.dtype)
+            return F.hardshrink(kept, _CUT).abs().numpy(), left
+
+    def sift_each(self, X: Cases) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """The same for series of any lengths."""
+        found: dict[int, tuple[np.ndarray, ...]] = {}
+        for cases, batch in equal_length_batches(X, _CELLS_AT_ONCE):
+            found |= zip(cases, zip(*self.sift(batch), strict=True), strict=True)
+        return [found[i][0] for i in range(len(X))], [found[i][1] for i in range(len(X))]
 
 
 def _convolution(inputs: int, filters: int, stride: int = 1) -> nn.Module:

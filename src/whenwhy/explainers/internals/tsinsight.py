@@ -16,13 +16,13 @@ from whenwhy.blackbox.scores import to_logits, to_probabilities
 from whenwhy.context import Decisions
 from whenwhy.data.dataset import Dataset
 from whenwhy.data.labels import find_label
-from whenwhy.data.series import aligned, channel_moments, stack_if_equal, take
+from whenwhy.data.series import aligned, channel_moments, take
 from whenwhy.data.splitting import hold_out, sample
 from whenwhy.errors import WhenwhyError, check_choice, check_count, check_number
 from whenwhy.explainers.attribution.base import AttributionExplainer, Maps
 from whenwhy.explainers.internals.sparsifier import Sparsifier, penalty
 from whenwhy.explanations.sparsified import Sparsified, SparsityCheck
-from whenwhy.models.training import Lesson, seeded, train
+from whenwhy.models.training import Lesson, seeded, train, weights_of
 
 _FEWEST_SERIES, _MOST_SERIES, _HELD_SHARE = 6, 2000, 0.15
 # By default each phase takes this many updates, or fewer where the series are long.
@@ -92,7 +92,7 @@ class TSInsight(AttributionExplainer):
 
             self._train(sparsifier, data, [Lesson(data.X, np.zeros(len(data)), error)])
             self._train(sparsifier, data, self._lessons(sparsifier, data))
-        return {"weights": sparsifier.weights(), "check": self._check(sparsifier, held, data)}
+        return {"weights": weights_of(sparsifier), "check": self._check(sparsifier, held, data)}
 
     def _train(self, sparsifier: Sparsifier, data: Dataset, lessons: list[Lesson]) -> None:
         affordable = min(
@@ -113,9 +113,7 @@ class TSInsight(AttributionExplainer):
         """The model's own answers are the targets, so the background needs no labels."""
         box, network, beta = self.context.box, self.network, self.beta
         if beta is None:
-            sizes = sparsifier.standardised(
-                torch.tensor(np.concatenate(list(data.X), axis=1))
-            ).abs()
+            sizes = sparsifier.standardised(torch.tensor(np.hstack(list(data.X)))).abs()
             beta = 2 * self.gamma * float(np.quantile(sizes.numpy(), _SUPPRESSED))
         answers = box.predict(data)[0]
         misfit = self._misfit(answers)
@@ -151,8 +149,8 @@ class TSInsight(AttributionExplainer):
 
     def _check(self, sparsifier: Sparsifier, held: Dataset, seen: Dataset) -> SparsityCheck:
         box = self.context.box
-        kept, series = zip(*(sparsifier.sift(x[None]) for x in held.X), strict=True)
-        sparse = held.but(X=stack_if_equal([x[0] for x in series]))
+        kept, series = sparsifier.sift_each(held.X)
+        sparse = held.but(X=series)
         (before, labels), (after, new_labels) = box.predict(held), box.predict(sparse)
         agreement, accuracy = float(np.mean(labels == new_labels)), None
         if box.classes is None:
@@ -166,7 +164,7 @@ class TSInsight(AttributionExplainer):
             suppressed=float(np.mean([np.mean(values == 0) for values in kept])),
             agreement=agreement,
             accuracy=accuracy,
-            overall=aligned([sparsifier.sift(x[None])[0][0] for x in seen.X], length).mean(axis=0),
+            overall=aligned(sparsifier.sift_each(seen.X)[0], length).mean(axis=0),
         )
 
     def _attribute(self, game: Game, rngs: list[Rng]) -> Maps:

@@ -9,12 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from whenwhy.blackbox.further import in_case_order
 from whenwhy.blackbox.gradients import gradient
 from whenwhy.blackbox.scores import Score
 from whenwhy.data.series import Cases, equal_length_batches, resample
 from whenwhy.errors import WhenwhyError
 from whenwhy.explainers.student.network import Student
-from whenwhy.models.training import seeded
+from whenwhy.models.training import load_weights, seeded, weights_of
 from whenwhy.shapes.raster import Canvas
 from whenwhy.storage import Storable
 
@@ -40,8 +41,7 @@ class TrainedStudent(Storable):
 
     @classmethod
     def of(cls, network: Student, centre: np.ndarray, spread: np.ndarray, X: Cases) -> Self:
-        weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
-        student = cls(network.canvas, weights, centre, spread, np.zeros(0))
+        student = cls(network.canvas, weights_of(network), centre, spread, np.zeros(0))
         return replace(student, usual=student._branches(X[:_MOST_FOR_A_MEAN]).mean(axis=0))
 
     @cached_property
@@ -49,7 +49,7 @@ class TrainedStudent(Storable):
         with seeded(0):
             with_array = any(name.startswith("array.") for name in self.weights)
             network = Student(self.canvas, len(self.centre), with_array)
-            network.load_state_dict({k: torch.tensor(v) for k, v in self.weights.items()})
+        load_weights(network, self.weights)
         return network.eval().requires_grad_(False)
 
     def outputs(self, X: Cases) -> np.ndarray:
@@ -91,6 +91,5 @@ class TrainedStudent(Storable):
                 "X must be (cases, channels, time)."
             )
         cells = _COLUMNS_AT_ONCE * min(x.shape[-1] for x in X) // self.canvas.columns
-        parts = [(cases, run(cases, batch)) for cases, batch in equal_length_batches(X, cells)]
-        order = np.argsort(np.concatenate([cases for cases, _ in parts]))
-        return torch.cat([part for _, part in parts]).numpy()[order]
+        batches = equal_length_batches(X, cells)
+        return in_case_order([(cases, run(cases, batch).numpy()) for cases, batch in batches])
