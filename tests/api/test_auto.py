@@ -59,6 +59,16 @@ def test_the_budget_for_a_case_and_a_given_baseline_are_kept():
         ww.Auto(counting, budget=5).fit(planted(20).X)
 
 
+def test_a_model_that_fails_every_candidate_gets_its_own_error():
+    def model(X):
+        if len(X) > 30:
+            raise MemoryError("too many")
+        return bump_logits(X)
+
+    with pytest.raises(ww.WhenwhyError, match="too many"):
+        ww.explain(model, planted(2, seed=1).X, background=planted(24).X)
+
+
 def test_without_a_background_it_goes_by_the_model_and_says_so():
     data = planted(2, channels=2, seed=1)
     assert ww.explain(trained_fcn(2), data).method == "integrated_gradients"

@@ -96,6 +96,7 @@ def test_rules_beat_chance_and_one_blind_rule_does_not():
         ({"X": DATA[::-1]}, "other series than X"),
         ({"metrics": "max_sensitivity"}, "pass a fitted explainer"),
         ({"metrics": "delation"}, "Did you mean 'deletion'"),
+        ({"fillers": 0}, "Unknown filler 0"),
         ({"fillers": "zeros"}, "Did you mean 'zero'"),
         ({"explanation": noise(3, 1, 48)}, "one .* map for each case"),
         ({"explanation": np.full(DATA.X.shape, np.nan)}, "NaN"),

@@ -86,6 +86,8 @@ def test_the_sheet_is_blind_and_never_overwrites_ratings(review):
     assert sheet.codes[0].tolist() != [1, 2, 3, 4, 5]
     with pytest.raises(ww.WhenwhyError, match="holds ratings already"):
         sheet.export(folder)
+    with pytest.raises(ww.WhenwhyError, match="Cannot make the folder"):
+        sheet.export(folder / "sheet.html")
     with pytest.raises(ww.WhenwhyError, match="no ratings yet"):
         sheet.score(folder / "ratings.csv")
 

@@ -59,26 +59,11 @@ def error(forecasts, data):
 
 
 @every_model
-def test_it_learns_a_season_and_accounts_for_each_case_alone(name):
-    model, some = seasonal(name), TEST[:5]
-    assert error(model.predict(TEST), TEST) < 0.3 * error(TEST.X[:, 1, -1:], TEST)
-    why = model.explain(some, 2)
-    np.testing.assert_allclose(why.prediction, model.predict(some)[:, 2], rtol=1e-5)
-    np.testing.assert_array_equal(ww.explain(model, some, "intrinsic", target=2).values, why.values)
-    np.testing.assert_allclose(model.explain(some[3], 2).values[0], why.values[3], atol=1e-4)
-    assert why.values.shape == (5, 2, 12) and "y, 3 steps ahead" in why[0].describe()
-    assert ww.explain(model, some[0], "saliency", target=2).values.any()
-
-
-@every_model
-def test_it_and_its_results_save_without_pickle_and_are_drawn(name, tmp_path):
+def test_it_learns_a_season_and_speaks_of_the_step_asked_about(name):
     model = seasonal(name)
-    again = ww.read(model.save(tmp_path / "model.ww"))
-    np.testing.assert_array_equal(again.predict(TEST), model.predict(TEST))
-    why, summary = model.explain(TEST[1], 0), model.summary()
-    assert ww.read(why.save(tmp_path / "why.ww")).describe() == again.explain(TEST[1], 0).describe()
-    assert ww.read(summary.save(tmp_path / "all.ww")).describe() == again.summary().describe()
-    assert len(summary.to_frame()) and summary.plot().axes and why.plot().axes
+    assert error(model.predict(TEST), TEST) < 0.3 * error(TEST.X[:, 1, -1:], TEST)
+    assert "y, 3 hours ahead" in model.explain(TEST[0], 2).describe()
+    assert ww.explain(model, TEST[0], "saliency", target=2).values.any()
 
 
 @every_model

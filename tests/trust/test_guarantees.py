@@ -178,6 +178,12 @@ def test_the_audit_tests_windows_on_later_ones_and_so_finds_drift():
     assert ["drifts" in caution for caution in growing.cautions] == [True, True]
 
 
+def test_an_untrained_forecaster_is_told_which_channel_it_forecasts():
+    frame = pd.DataFrame({"other": noise(200), "load": noise(200, seed=1)})
+    data = ww.load(frame, window=6, forecast="load")
+    assert Conformal(ww.models.NBEATS(width=4, epochs=1)).fit(data).model_.roles_.target == 1
+
+
 @pytest.mark.parametrize("kind", [Abstaining, Conformal])
 def test_a_wrapper_is_saved_with_our_model_and_knows_any_other_again(kind, tmp_path):
     held, new = planted(60, seed=1), np.concatenate([planted(seed=2).X, 4 * noise(5, 1, 48)])

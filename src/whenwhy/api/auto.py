@@ -134,8 +134,8 @@ class Auto(Explainer):
         with progress_bar(_ROUNDS, "Choosing a method", "round", self.progress) as bar:
             for left in range(_ROUNDS, 0, -1):
                 cost = sum(candidate.cost + _SCORING_COST for candidate, _ in running)
-                count = min(math.ceil(budget / left) // cost, _MOST_CASES_A_ROUND, len(unused))
-                if count == 0:
+                affordable = math.ceil(budget / left) // cost if running else 0
+                if (count := min(affordable, _MOST_CASES_A_ROUND, len(unused))) == 0:
                     continue
                 budget -= count * cost
                 bench, unused = self._bench(pool[unused[:count]]), unused[count:]

@@ -52,7 +52,8 @@ def compare(
         methods: names, or a dict from your own names to explainers with their options. By
             default, the usual ones that the model allows.
         fillers: at least three, so that no method wins by sharing the metric's own.
-        checks: also measure stability and the sanity check, which explain again.
+        checks: also measure stability and the sanity check, which explain 8 cases again.
+        target, against: what every method explains; by default the predicted class.
     """
     check_count("cases", cases)
     check_count("seed", seed, least=0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -89,7 +89,8 @@ class Trial:
 
     def __init__(self, bench: Bench, cases: np.ndarray) -> None:
         self.bench, self.cases, self.decisions = bench, cases, bench.decisions[cases]
-        self._filled: dict[str, tuple[Game, np.ndarray]] = {}
+        # Each fill is as large as the cases, so only as many are kept as take turns in `compare`.
+        self._fill = lru_cache(maxsize=3)(self._fill_afresh)
 
     def rngs(self) -> list[Rng]:
         # Not the explainers' own stream, or a random filler would be the very draw they used.
@@ -108,12 +109,9 @@ class Trial:
         """The model's prediction for each series, once it is wholly filled."""
         return self._fill(filler)[1]
 
-    def _fill(self, filler: str) -> tuple[Game, np.ndarray]:
-        if filler not in self._filled:
-            baseline = None if filler == DEFAULT_FILLER else filler
-            fill = self.bench.context.fill
-            self._filled[filler] = fill(self.game, self.decisions, self.rngs(), baseline)
-        return self._filled[filler]
+    def _fill_afresh(self, filler: str) -> tuple[Game, np.ndarray]:
+        baseline = None if filler == DEFAULT_FILLER else filler
+        return self.bench.context.fill(self.game, self.decisions, self.rngs(), baseline)
 
     def orders(self, claims: Claims, controls: int) -> np.ndarray:
         """`(cases, 1 + controls, channels or 1, time)` ranks: the map's, then random ones."""

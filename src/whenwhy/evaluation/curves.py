@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from whenwhy.blackbox.background import Background
 from whenwhy.blackbox.deletion import FRACTIONS, deletion_curves
 from whenwhy.blackbox.fillers import FILLERS
 from whenwhy.blackbox.nearest import References
+from whenwhy.data.splitting import sample
 from whenwhy.evaluation.bench import DEFAULT_FILLER, Bench, Claims, Trial
 from whenwhy.evaluation.findings import Findings, Subject
 from whenwhy.explanations.wording import class_name, joined, number
@@ -15,7 +17,7 @@ _MEANINGS = {
     "degradation": "The area between those two curves",
 }
 _NOVEL = 2
-_CASES_FOR_NOVELTY = 20
+_CASES_FOR_NOVELTY, _REFERENCES_FOR_NOVELTY = 20, 1000
 
 
 def default_fillers(bench: Bench) -> list[str]:
@@ -111,9 +113,14 @@ def _favoured_classes(bench: Bench, filler: str) -> list[str]:
 
 def _novelty(subject: Subject, filler: str) -> float:
     """The distance of half-filled series to their nearest in the background, over intact ones'."""
-    assert subject.bench.context.background is not None
-    references, pairs = References(subject.bench.context.background), []
+    context, pairs = subject.bench.context, []
+    assert context.ordinary is not None
+    references = References(
+        Background(sample(context.ordinary, _REFERENCES_FOR_NOVELTY), context.box)
+    )
     for trial in subject.bench.trials:
+        if trial.cases[0] >= _CASES_FOR_NOVELTY:
+            continue
         game, ranks = trial.filled(filler), trial.orders(subject.claims, 0)
         for case in np.flatnonzero(trial.cases < _CASES_FOR_NOVELTY):
             x, keep = game.X[case], ranks[case] >= ranks[case].size // 2

@@ -123,10 +123,11 @@ def evaluate(
 
 
 def checked_names(what: str, given: str | Sequence[str] | None, known: Any) -> list[str]:
-    names = [given] if isinstance(given, str) else list(dict.fromkeys(given or []))
+    is_one = given is not None and (isinstance(given, str) or not np.iterable(given))
+    names: list[Any] = [given] if is_one else list(given or [])
     for name in names:
         check_choice(what, name, known)
-    return names
+    return list(dict.fromkeys(names))
 
 
 def some_cases(data: Dataset, most: int, seed: int) -> np.ndarray:

@@ -53,9 +53,9 @@ def _changes(subject: Subject, tap: "Tap", filler: str, trial: Trial) -> np.ndar
         intact = to_numpy(traces[0, watched])
         turns = deletion_ranks(np.zeros(protected.shape[2:]), rng)
         for order, safe in enumerate(protected[case]):
-            quota = np.round(SHARES[1:] * np.sum(~safe))[:, None, None]
-            among_rest = np.searchsorted(np.sort(turns[~safe]), turns)
-            series = game.fills[case].apply(x, safe | (among_rest >= quota))
+            rest = np.append(np.sort(turns[~safe]), turns.size)
+            first_kept = rest[np.round(SHARES[1:] * (len(rest) - 1)).astype(int)]
+            series = game.fills[case].apply(x, safe | (turns >= first_kept[:, None, None]))
             with torch.no_grad():
                 read = [tap.read(network.tensor(series[some])) for some in batches(network, series)]
             gaps = np.abs(to_numpy(torch.cat(read)[:, watched]) - intact)

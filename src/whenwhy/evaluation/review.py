@@ -66,11 +66,10 @@ class ReviewSheet(Storable):
             raise WhenwhyError(
                 f"That is {count:,} pictures, over {MOST_PICTURES}. Take fewer cases."
             )
+        maps_in_turn = (results[case % len(results)].values[case] for case in range(len(first)))
         moved = [
-            moved_at_random(
-                np.broadcast_to(results[case % len(results)].values[case], x.shape), rng, 1
-            )[0]
-            for case, x in enumerate(first.X)
+            moved_at_random(np.broadcast_to(values, x.shape), rng, 1)[0]
+            for values, x in zip(maps_in_turn, first.X, strict=True)
         ]
         codes = 1 + rng.permutation(count).reshape(-1, len(first))
         decoys = replace(first, values=stack_if_equal(moved))
@@ -81,11 +80,14 @@ class ReviewSheet(Storable):
         folder = Path(folder)
         if (folder / "ratings.csv").exists():
             raise WhenwhyError(f"{folder} holds ratings already. Export to another folder.")
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise WhenwhyError(f"Cannot make the folder {folder}: {error.strerror}.") from error
         results = [*self.maps.values(), self.decoys]
         places = zip(*np.unravel_index(np.argsort(self.codes, None), self.codes.shape), strict=True)
         pictures = [_picture(results[m], case, self.codes[m, case]) for m, case in places]
         page = _PAGE.format(highest=HIGHEST_RATING, pictures="\n".join(pictures))
-        folder.mkdir(parents=True, exist_ok=True)
         write_whole(folder / "sheet.html", page.encode())
         write_whole(folder / "ratings.csv", blank_form(self.codes.size))
         return folder

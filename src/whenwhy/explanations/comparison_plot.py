@@ -16,47 +16,68 @@ if TYPE_CHECKING:
     from whenwhy.explanations.comparison import Comparison
     from whenwhy.explanations.readable import ReadableModels
 
-_PANELS = {
-    "localisation": "finds the marks\n(higher is better)",
-    "instability": "instability\n(lower is better)",
-    "sanity": "sanity check\n(lower is better)",
-    "agreement": "agreement with\nthe others",
-    "seconds": "milliseconds\na case",
+# Each column's title, and the spread that sets its decimals.
+Columns = dict[str, tuple[str, float | None]]
+
+_OF_METHODS: Columns = {
+    "localisation": ("finds the marks\n(higher is better)", 1),
+    "instability": ("instability\n(lower is better)", 1),
+    "sanity": ("sanity check\n(lower is better)", 1),
+    "agreement": ("agreement with\nthe others", 1),
+    "milliseconds": ("milliseconds\na case", None),
 }
-_MODEL_PANELS = {
-    "agreement": "agreement with\nyour model",
-    "parts": "patterns or\nrules",
-    "kilobytes": "size,\nkB",
-    "fit_seconds": "seconds\nto train",
-    "predict_seconds": "seconds\nto predict",
+_OF_MODELS: Columns = {
+    "agreement": ("agreement with\nyour model", 1),
+    "parts": ("patterns or\nrules", 100),
+    "kilobytes": ("size,\nkB", None),
+    "fit_seconds": ("seconds\nto train", None),
+    "predict_seconds": ("seconds\nto predict", None),
 }
-_SPREADS = {"agreement": 1, "parts": 100}
 _MARKERS = "s^Dv<>"
 
 
 def plot_comparison(result: "Comparison", ax: Any) -> Figure:
     table = result.to_frame()
-    columns = [name for name in _PANELS if name in table and table[name].notna().any()]
-    panels = drawing.mosaic(ax, [["faithfulness"] * 2 + columns], [0.8 + 0.36 * len(table)])
-    _draw_faithfulness(panels["faithfulness"], table, result.fillers)
-    for name in columns:
-        values = table[name].to_numpy(float) * (1000 if name == "seconds" else 1)
-        _draw_bars(panels[name], values, _PANELS[name], None if name == "seconds" else 1)
-    for panel in panels.values():
-        panel.set_ylim(len(table) - 0.5, -0.5)
-    return drawing.figure_of(panels["faithfulness"])
+    table["milliseconds"] = 1000 * table["seconds"]
+    title = "faithfulness (0 is chance); orange is\nthe best, or within noise of it"
+    first = _draw_table(
+        ax, table, "faithfulness", title, table["near_best"].to_numpy(), _OF_METHODS
+    )
+    for filler, marker in zip(result.fillers, _MARKERS, strict=False):
+        style: dict[str, Any] = {"color": drawing.AGAINST, "markerfacecolor": "none"}
+        below = np.arange(len(table)) + 0.25
+        first.plot(table[filler], below, marker, markersize=4, label=filler, **style)
+    first.axvline(0, color=drawing.NEUTRAL, linestyle=":")
+    place: dict[str, Any] = {"loc": "upper right", "bbox_to_anchor": (1, 0), "borderaxespad": 1.8}
+    first.legend(ncols=3, frameon=False, fontsize=8, handletextpad=0, columnspacing=0.6, **place)
+    return drawing.figure_of(first)
 
 
 def plot_readable(result: "ReadableModels", ax: Any) -> Figure:
     table = result.to_frame()
-    quality, rows = str(table.columns[0]), np.arange(len(table))
-    panels = drawing.mosaic(ax, [[quality] * 2 + list(_MODEL_PANELS)], [0.5 + 0.36 * len(table)])
-    _draw_intervals(panels[quality], table, quality, rows == 0, quality.replace("_", " "))
-    for name, title in _MODEL_PANELS.items():
-        _draw_bars(panels[name], table[name].to_numpy(float), title, _SPREADS.get(name))
-    for panel in panels.values():
-        panel.set_ylim(len(table) - 0.5, -0.5)
-    return drawing.figure_of(panels[quality])
+    quality, is_own = str(table.columns[0]), np.arange(len(table)) == 0
+    first = _draw_table(ax, table, quality, quality.replace("_", " "), is_own, _OF_MODELS)
+    return drawing.figure_of(first)
+
+
+def _draw_table(
+    ax: Any, table: "pd.DataFrame", main: str, title: str, is_marked: np.ndarray, columns: Columns
+) -> Axes:
+    """The `main` column with its intervals, whose axes are returned; then bars for the others."""
+    shown = [name for name in columns if name in table and table[name].notna().any()]
+    panels = drawing.mosaic(ax, [[main] * 2 + shown], [0.7 + 0.36 * len(table)])
+    first, rows = panels[main], np.arange(len(table))
+    colours = np.where(is_marked, drawing.FOR, drawing.INK).tolist()
+    first.hlines(rows, table["low"], table["high"], colours, linewidth=2, alpha=0.5)
+    first.scatter(table[main], rows, 36, colours, zorder=3)
+    drawing.tidy(first)
+    drawing.name_rows(first, list(table.index))
+    first.margins(x=0.06)
+    first.xaxis.set_major_locator(MaxNLocator(4))
+    first.set_title(title, loc="left", fontsize=8.5, color=drawing.INK)
+    for name in shown:
+        _draw_bars(panels[name], table[name].to_numpy(float), *columns[name])
+    return first
 
 
 def _draw_bars(ax: Axes, values: np.ndarray, title: str, spread: float | None) -> None:
@@ -65,29 +86,5 @@ def _draw_bars(ax: Axes, values: np.ndarray, title: str, spread: float | None) -
     ax.bar_label(bars, digits, padding=2, fontsize=8, color=drawing.INK)
     ax.set_axis_off()
     ax.margins(x=0.45)
+    ax.set_ylim(len(values) - 0.5, -0.5)
     ax.set_title(title, loc="left", fontsize=8.5, color=drawing.INK)
-
-
-def _draw_intervals(
-    ax: Axes, table: "pd.DataFrame", column: str, is_marked: np.ndarray, title: str
-) -> None:
-    rows, colours = np.arange(len(table)), np.where(is_marked, drawing.FOR, drawing.INK).tolist()
-    ax.hlines(rows, table["low"], table["high"], colours, linewidth=2, alpha=0.5)
-    ax.scatter(table[column], rows, 36, colours, zorder=3)
-    drawing.tidy(ax)
-    ax.margins(x=0.06)
-    ax.xaxis.set_major_locator(MaxNLocator(4))
-    ax.set_yticks(rows, [drawing.literal(name, 28) for name in table.index])
-    ax.set_title(title, loc="left", fontsize=8.5, color=drawing.INK)
-
-
-def _draw_faithfulness(ax: Axes, table: "pd.DataFrame", fillers: list[str]) -> None:
-    for filler, marker in zip(fillers, _MARKERS, strict=False):
-        style: dict[str, Any] = {"color": drawing.AGAINST, "markerfacecolor": "none"}
-        below = np.arange(len(table)) + 0.25
-        ax.plot(table[filler], below, marker, markersize=4, label=filler, **style)
-    ax.axvline(0, color=drawing.NEUTRAL, linestyle=":")
-    title = "faithfulness (0 is chance); orange is\nthe best, or within noise of it"
-    _draw_intervals(ax, table, "faithfulness", table["near_best"].to_numpy(), title)
-    place: dict[str, Any] = {"loc": "upper right", "bbox_to_anchor": (1, 0), "borderaxespad": 1.8}
-    ax.legend(ncols=3, frameon=False, fontsize=8, handletextpad=0, columnspacing=0.6, **place)

@@ -23,12 +23,12 @@ _LINES = {
     "most": ("most relevant first", drawing.FOR, "-"),
     "least": ("least relevant first", drawing.AGAINST, "-"),
     "random": ("at random", drawing.INK, ":"),
-    "protected": ("the map's top tenth protected", drawing.FOR, "-"),
+    "protected": ("by the map", drawing.FOR, "-"),
     "signed": ("with signs", drawing.FOR, "-"),
     "absolute": ("ignoring signs", drawing.AGAINST, "--"),
 }
 _AXES = {
-    "activation_test": ("share of the rest replaced", "change in the main filter"),
+    "activation_test": ("rest replaced {}", "change in the main filter"),
     "filter_removal": ("share of the filters silenced", "change in the score"),
     "model_randomisation": ("share of the layers redrawn", "rank correlation of the maps"),
 }
@@ -48,11 +48,9 @@ def plot_evaluation(result: "Evaluation", ax: Any) -> Figure:
     for name in others:
         _draw_inner(panels[name], name, result.curves[name])
     first = panels[layout[0][0]]
-    if deletions:
-        first.set_ylabel("the model's score", fontsize=9, color=drawing.INK)
-        first.autoscale()
-    drawing.draw_heading([first], result.headline(), first.get_lines() if deletions else [])
+    first.autoscale()  # over the curves of all that share its scale
     _draw_scores(panels["scores"], result.measures)
+    drawing.draw_heading([first], result.headline(), first.get_lines() if deletions else [])
     return drawing.figure_of(first)
 
 
@@ -62,7 +60,7 @@ def _draw_deletion(ax: Axes, filler: str, curves: dict[str, np.ndarray]) -> None
         "random": curves.get("random_deletion"),
         "least": np.flip(curves["insertion"], 1),
     }
-    _draw_curves(ax, lines, f"share replaced by {filler}")
+    _draw_curves(ax, lines, f"share replaced by {filler}", "the model's score")
 
 
 def _draw_inner(ax: Axes, name: str, curves: dict[str, np.ndarray]) -> None:
@@ -72,20 +70,18 @@ def _draw_inner(ax: Axes, name: str, curves: dict[str, np.ndarray]) -> None:
     # Randomisation has no stage at which nothing is redrawn, and there the maps are the same.
     if metric == "model_randomisation":
         curves = {key: np.insert(own, 0, 1, axis=1) for key, own in curves.items()}
-    _draw_curves(ax, curves, f"{across} {filler}".rstrip())
-    ax.set_ylabel(up, fontsize=9, color=drawing.INK)
-    ax.legend(frameon=False, fontsize=8)
+    _draw_curves(ax, curves, across.format(filler), up)
+    ax.legend(frameon=False, fontsize=8, handlelength=1.2, labelspacing=0.2).set_in_layout(False)
 
 
-def _draw_curves(ax: Axes, curves: Mapping[str, np.ndarray | None], across: str) -> None:
+def _draw_curves(ax: Axes, curves: Mapping[str, np.ndarray | None], across: str, up: str) -> None:
     for name, levels in curves.items():
         if levels is not None:
             label, colour, style = _LINES[name]
             means = mean_of_present(levels, axis=0)
             ax.plot(np.linspace(0, 1, len(means)), means, style, color=colour, label=label)
-    drawing.tidy(ax)
+    drawing.label(ax, across=across, up=up)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.set_xlabel(across, fontsize=9, color=drawing.INK)
 
 
 def _draw_scores(ax: Axes, measures: list[Measure]) -> None:
@@ -100,10 +96,9 @@ def _draw_scores(ax: Axes, measures: list[Measure]) -> None:
         figure = "undefined" if np.isnan(mean) else number(measure.mean, max(1, abs(measure.mean)))
         note = f"{figure}  {_VERDICTS[measure.passed]}"
         ax.text(1.01, row, note, transform=ax.get_yaxis_transform(), va="center", fontsize=8.5)
-    drawing.tidy(ax)
+    key = "score and its 95% interval; ○ at random. A row with figures over 1 is scaled down."
+    drawing.label(ax, across=key)
     ax.set_yticks(range(len(measures)), [drawing.literal(m.title, 44) for m in measures])
     ax.set_ylim(len(measures) - 0.5, -0.5)
     ax.margins(x=0.03)
     ax.grid(axis="y", color=drawing.BAND)
-    key = "score and its 95% interval; ○ at random. A row with figures over 1 is scaled down."
-    ax.set_xlabel(key, fontsize=9, color=drawing.INK)

@@ -100,7 +100,7 @@ class Calibrated(BaseEstimator, Storable):
                 "was its .model_, as model=."
             )
         wrapper = cls(**state["options"] | {"model": model})
-        vars(wrapper).update(state["learned"])
+        wrapper.__dict__.update(state["learned"])
         wrapper._join(wrap(model, **state["wrapping"]), state["examples"], None)
         found, saved = wrapper.probe_.answers(state["examples"]).outputs, state["outputs"]
         if found.shape != saved.shape or np.abs(found - saved).max() > _SLACK * np.abs(saved).max():

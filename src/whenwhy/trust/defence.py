@@ -58,18 +58,20 @@ class LeaveOut(BaseEstimator, Storable):
         data.check_channels(getattr(self, "channels_", data.channels), "the model")
         return edited(data, lambda _, batch: np.where(self.kept_, batch, 0))
 
-    def predict(self, X: Any) -> np.ndarray:
+    def _ask(self, method: str, X: Any, *more: Any) -> Any:
         data = self._blanked(X)
-        return self.model_.predict(laid_out(data, self.layout_))
+        return getattr(self.model_, method)(laid_out(data, self.model_, self.layout_), *more)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._ask("predict", X)
 
     @available_if(lambda self: hasattr(wrap(self.model).model, "predict_proba"))
     def predict_proba(self, X: Any) -> np.ndarray:
-        data = self._blanked(X)
-        return self.model_.predict_proba(laid_out(data, self.layout_))
+        return self._ask("predict_proba", X)
 
     def score(self, X: Any, y: Any = None) -> float:
-        data = self._blanked(with_targets(X, y, self.model))
-        return self.model_.score(laid_out(data, self.layout_), data.y)
+        data = with_targets(X, y, self.model)
+        return self._ask("score", data, data.y)
 
     @property
     def classes_(self) -> np.ndarray:

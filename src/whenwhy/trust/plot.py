@@ -7,20 +7,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import NullLocator, PercentFormatter
 
 from whenwhy.errors import WhenwhyError
-from whenwhy.explanations.drawing import (
-    AGAINST,
-    FOR,
-    INK,
-    MOST_CHANNELS,
-    NEUTRAL,
-    figure_of,
-    literal,
-    mosaic,
-    tidy,
-)
+from whenwhy.explanations import drawing
+from whenwhy.explanations.bars import draw_bars
+from whenwhy.explanations.drawing import AGAINST, FOR, INK, NEUTRAL
 from whenwhy.trust.parts.stability import STEADY
 from whenwhy.trust.result import AuditPart
 
@@ -32,18 +24,14 @@ _SMALL = 8.5
 def plot_audit(parts: dict[str, AuditPart], ax: Any) -> Figure:
     if not parts:
         raise WhenwhyError("Every part was skipped, so there is nothing to draw. See .skipped.")
-    panels = mosaic(ax, *_layout(list(parts)))
-    for name, part in parts.items():
-        panel = panels[name]
-        tidy(panel)
+    panels = drawing.mosaic(ax, *_layout(list(parts)))
+    for name, panel in panels.items():
         title, draw = _DRAWINGS[name]
-        draw(panel, part.rows)
+        draw(panel, parts[name].rows)
         panel.set_title(title, loc="left", fontsize=10, color=INK)
-        for label in (panel.xaxis.label, panel.yaxis.label):
-            label.set(fontsize=_SMALL, color=INK)
         if panel.get_legend_handles_labels()[0]:
             panel.legend(frameon=False, fontsize=_SMALL)
-    return figure_of(panel)
+    return drawing.figure_of(panel)
 
 
 def _layout(names: list[str]) -> tuple[list[list[str]], list[float]]:
@@ -71,29 +59,27 @@ def _stability(ax: Axes, rows: Rows) -> None:
             text: dict[str, Any] = {"va": "center", "fontsize": _SMALL, "color": INK}
             ax.text(step + 0.05, line, level, **text)
             ax.text(step + 0.92, line, f"{row['agreement']:.1%}", ha="right", weight="bold", **text)
-    ax.set(yticks=range(len(names)), yticklabels=names, xticks=[], ylim=(len(names) - 0.5, -0.5))
-    ax.set_xlabel("rising severity; orange is under 95%")
+    drawing.label(ax, across="rising severity; orange is under 95%")
+    drawing.name_rows(ax, names)
+    ax.set_xticks([])
     ax.spines[:].set_visible(False)
-    ax.tick_params(length=0)
 
 
 def _shares(ax: Axes, x: list[float], lines: dict[str, list[float]], label: str) -> None:
     for (name, y), colour in zip(lines.items(), (AGAINST, FOR, INK), strict=False):
         ax.plot(x, y, "o-", color=colour, markersize=3.5, label=name, clip_on=False)
-    ax.set(xlabel=label, ylim=(0, 1), xscale="log")
+    drawing.label(ax, across=label)
+    ax.set(ylim=(0, 1), xscale="log")
     ax.set_xticks(x, [f"{value:g}" for value in x])
     ax.xaxis.set_minor_locator(NullLocator())
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.margins(x=0.05)
 
 
-def _bars(
-    ax: Axes, names: list[Any], values: list[float], label: str, *, share: bool = False
-) -> None:
-    ax.barh(range(len(names)), values, 0.65, color=AGAINST)
-    ax.set_yticks(range(len(names)), [literal(name, 18) for name in names])
-    ax.set(xlabel=label, ylim=(max(len(names), 3) - 0.5, -0.5), xlim=(0, 1 if share else None))
-    ax.xaxis.set_major_locator(MaxNLocator(2 if share else 3))
+def _bars(ax: Axes, rows: Rows, names: str, values: str, label: str, most: int | None = 1) -> None:
+    """In blue, since orange means a fault here."""
+    draw_bars(ax, _column(rows, names), np.array(_column(rows, values)), label, AGAINST)
+    ax.set_xlim(0, most)
 
 
 def _adversarial(ax: Axes, rows: Rows) -> None:
@@ -102,18 +88,16 @@ def _adversarial(ax: Axes, rows: Rows) -> None:
 
 
 def _saliency(ax: Axes, rows: Rows) -> None:
-    last = rows[-3:]
-    label = f"share altered by {last[0]['disturbance']}"
-    _bars(ax, _column(last, "cells"), _column(last, "flipped"), label, share=True)
+    _bars(ax, rows[-3:], "cells", "flipped", f"share altered by {rows[-1]['disturbance']}")
 
 
 def _sensitivity(ax: Axes, rows: Rows) -> None:
-    rows = sorted(rows, key=lambda row: -row["sensitivity"])[:MOST_CHANNELS]
-    _bars(ax, _column(rows, "channel"), _column(rows, "sensitivity"), "sensitivity")
+    rows = sorted(rows, key=lambda row: -row["sensitivity"])[: drawing.MOST_CHANNELS]
+    _bars(ax, rows, "channel", "sensitivity", "sensitivity", most=None)
 
 
 def _unusualness(ax: Axes, rows: Rows) -> None:
-    _bars(ax, _column(rows, "score"), _column(rows, "auroc"), "AUROC; 0.5 is chance", share=True)
+    _bars(ax, rows, "score", "auroc", "AUROC; 0.5 is chance")
     ax.axvline(0.5, color=NEUTRAL, linewidth=1)
 
 
@@ -123,7 +107,7 @@ def _abstention(ax: Axes, rows: Rows) -> None:
 
 
 def _uncertainty(ax: Axes, rows: Rows) -> None:
-    _bars(ax, _column(rows, "series"), _column(rows, "epistemic"), "epistemic uncertainty")
+    _bars(ax, rows, "series", "epistemic", "epistemic uncertainty", most=None)
 
 
 def _calibration(ax: Axes, rows: Rows) -> None:
@@ -131,7 +115,8 @@ def _calibration(ax: Axes, rows: Rows) -> None:
     ax.plot([0, 1], [0, 1], color=NEUTRAL, linewidth=1)
     x, y = _column(rows, "confidence"), _column(rows, "accuracy")
     ax.scatter(x, y, 8 + 90 * counts / counts.max(), color=AGAINST, clip_on=False, zorder=3)
-    ax.set(xlabel="confidence", ylabel="accuracy", xlim=(0, 1), ylim=(0, 1))
+    drawing.label(ax, across="confidence", up="accuracy")
+    ax.set(xlim=(0, 1), ylim=(0, 1))
 
 
 def _conformal(ax: Axes, rows: Rows) -> None:
@@ -143,8 +128,8 @@ def _conformal(ax: Axes, rows: Rows) -> None:
 
 
 def _reproducibility(ax: Axes, rows: Rows) -> None:
-    names = [f"model {index}" for index in _column(rows[1:], "model")]
-    _bars(ax, names, _column(rows[1:], "agreement"), "share of the same answers", share=True)
+    others = [row | {"model": f"model {row['model']}"} for row in rows[1:]]
+    _bars(ax, others, "model", "agreement", "share of the same answers")
 
 
 _DRAWINGS: dict[str, tuple[str, Callable[[Axes, Rows], None]]] = {

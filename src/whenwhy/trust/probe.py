@@ -176,16 +176,6 @@ def is_hard(probabilities: np.ndarray) -> bool:
     return bool(np.isin(probabilities, (0, 1)).all())
 
 
-def numeric_targets(y: np.ndarray, width: int) -> np.ndarray:
-    try:
-        return y.astype(float).reshape(len(y), width)
-    except ValueError:
-        raise WhenwhyError(
-            f"The model predicts {width} number(s) for each series, and the data's targets, such "
-            f"as {y[0]}, are not that. Check that they belong together."
-        ) from None
-
-
 def at_most(data: Dataset, most: int, seed: int | np.random.Generator) -> Dataset:
     """Cases in random order, each as likely as any other, so that rates carry over to the rest."""
     return data[np.random.default_rng(seed).permutation(len(data))[:most]]

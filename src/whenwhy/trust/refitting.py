@@ -10,6 +10,7 @@ from whenwhy.blackbox.wrapping import WrappedModel, wrap
 from whenwhy.data.dataset import Dataset
 from whenwhy.data.series import Cases
 from whenwhy.errors import WhenwhyError, gist
+from whenwhy.storage import Storable
 from whenwhy.trust.probe import NotPossible
 
 
@@ -42,7 +43,10 @@ def training_layout(model: Any) -> Layout:
     return wrapped.layout or ("channels_first" if takes_series else "flat")
 
 
-def laid_out(data: Dataset, layout: Layout) -> Cases:
+def laid_out(data: Dataset, model: Any, layout: Layout) -> Cases | Dataset:
+    """Our own models get the `Dataset`, which has a forecast's target and any further inputs."""
+    if isinstance(model, Storable):
+        return data
     if layout == "channels_first":
         return data.X
     if not isinstance(data.X, np.ndarray):
@@ -68,7 +72,7 @@ def refitted(model: Any, data: Dataset, layout: Layout, seed: int | None = None)
             raise NotPossible("The model has no seed or random_state to vary.")
         copy.set_params(**dict.fromkeys(seeds, seed))
     try:
-        copy.fit(laid_out(data, layout), data.y)
+        copy.fit(laid_out(data, copy, layout), data.y)
     except WhenwhyError:
         raise
     except Exception as error:

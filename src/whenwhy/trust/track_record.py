@@ -14,6 +14,7 @@ from whenwhy.data.series import mean_of_present
 from whenwhy.errors import WhenwhyError
 from whenwhy.evaluation.truth import truth_of
 from whenwhy.explanations.forecasts.accuracy import MODEL, ForecastAccuracy
+from whenwhy.explanations.wording import forecast_unit
 from whenwhy.trust.guarantees import cases_needed, threshold
 from whenwhy.trust.yardsticks import yardsticks
 
@@ -70,6 +71,8 @@ class TrackRecord:
         own, horizon = self._own_interval(data), self.roles.horizon
         return ForecastAccuracy(
             subject=self.roles.subject,
+            unit=forecast_unit(data),
+            rhythm=data.rhythm,
             count=len(data),
             period=None
             if data.times is None

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from whenwhy.data.dataset import Dataset, as_dataset, counted
 from whenwhy.data.forecasts import Roles, extents
-from whenwhy.errors import WhenwhyError, check_choice, check_count
+from whenwhy.errors import WhenwhyError
 from whenwhy.explanations.result import Result
 from whenwhy.models.accounts import SelfExplaining
 from whenwhy.models.estimator import NetworkRegressor
@@ -64,11 +64,6 @@ class Forecaster(SelfExplaining, NetworkRegressor):
         if self.series_saliency is None:
             raise WhenwhyError('The model has no mask. Train it with series_saliency="noise".')
         return self._layers.mask.kept().detach().numpy()
-
-    def _check_options(self) -> None:
-        super()._check_options()
-        check_count("width", self.width)
-        check_choice("series_saliency", self.series_saliency, [None, "noise", "blur"])
 
     def _steps_to_train_on(self) -> float:
         return _WINDOWS_TO_TRAIN_ON * self.sizes_[1]

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from whenwhy.errors import WhenwhyError, check_count
+from whenwhy.errors import WhenwhyError
 from whenwhy.models.blocks import ChannelwiseGRU, ChannelwiseLinear, pooled
 from whenwhy.models.forecasting.attending import AttendingForecaster, Weights
 
@@ -124,7 +124,6 @@ class ETNODE(AttendingForecaster):
         return np.concatenate(forecasts)
 
     def _core(self, channels: int, length: int, horizon: int) -> nn.Module:
-        check_count("state", self.state)
         return ETNODECore(channels, self.width, self.state, horizon)
 
     def _core_loss(self, z: Tensor, y: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from whenwhy.blackbox.scores import Score
 from whenwhy.context import Decisions
 from whenwhy.data.dataset import Dataset
-from whenwhy.errors import WhenwhyError, check_count, listed
+from whenwhy.errors import WhenwhyError, listed
 from whenwhy.explanations.forecasts.seasons import SeasonSummary, TrendAndSeason
 from whenwhy.models.accounts import Account
 from whenwhy.models.forecasting.base import Forecaster
@@ -120,8 +120,6 @@ class NBEATS(Forecaster):
         return 1, 1  # a level, which counts as trend
 
     def _core(self, channels: int, length: int, horizon: int) -> nn.Module:
-        check_count("blocks", self.blocks)
-        check_count("degree", self.degree, least=0)
         return NBEATSCore(self, length, horizon)
 
     def _core_loss(self, z: Tensor, y: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from whenwhy.data.dataset import Dataset
-from whenwhy.errors import WhenwhyError, check_count, check_number
+from whenwhy.errors import WhenwhyError
 from whenwhy.models.blocks import GatedResidual, GatedSkip, SelfAttention
 from whenwhy.models.forecasting.attending import AttendingForecaster, Weights
 from whenwhy.models.forecasting.selection import VariableSelection
@@ -115,8 +115,6 @@ class TFT(AttendingForecaster):
 
     def _check_options(self) -> None:
         super()._check_options()
-        check_count("heads", self.heads)
-        check_number("dropout", self.dropout, 0, 1)
         levels = np.ravel(self.quantiles)
         if 0.5 not in levels.tolist() or not np.all(np.diff([0, *levels, 1]) > 0):
             raise WhenwhyError(
