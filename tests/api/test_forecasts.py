@@ -115,7 +115,7 @@ def test_a_report_has_the_accuracy_and_the_drivers():
     )
     assert "goes by driver" in drivers.summary[0] and "3 hours ahead" in drivers.cards[0].text
     view = viewer.case_view(study, len(TEST) - 1, Frame(TEST[-1], [0]))
-    assert view["title"].startswith(f"At {HOURS[-4]:%F %R}: Predicted ")
+    assert view["title"].startswith(f"Case {TEST.ids[-1]}, at {HOURS[-4]:%F %R}: Predicted ")
     assert view["title"].endswith(" kW for y, 1 hour ahead") and "kW" in view["truth"]["text"]
 
 

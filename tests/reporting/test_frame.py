@@ -25,6 +25,12 @@ def test_the_most_relevant_channels_are_kept():
     assert Frame.within(900, ww.Dataset([noise(50, 300)]), relevance).channels == [7, 23, 41]
 
 
+def test_the_forecast_channel_leads_where_the_map_ranks_none():
+    case = ww.Dataset([noise(9, 300)], forecast="channel 8")
+    panels = Frame.within(900, case, np.ones((1, 300))).series()["panels"]
+    assert [panel["channel"] for panel in panels] == [8, 0, 1]
+
+
 def test_dates_become_milliseconds():
     times = np.datetime64("1970-01-02") + np.arange(3) * np.timedelta64(1, "h")
     clock = Frame(ww.Dataset([[1, 2, 3]], times=times), [0]).series()["clock"]

@@ -1,6 +1,7 @@
 """`Frame`: one case's arrays as the viewer's chart takes them, thinned to a budget of points."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -38,7 +39,7 @@ class Frame:
         """The most relevant channels, with `budget` points between them."""
         channels, length = case.X[0].shape
         count = min(channels, max(_FEWEST_CHANNELS, budget // min(length, _ENOUGH_POINTS)))
-        chosen = list(range(count))
+        chosen = _forecast_first(case, range(channels))[:count]
         if relevance is not None and len(relevance) == channels:
             chosen = strongest_channels(relevance, count)
         return cls(case, chosen, min(budget // count, MOST_POINTS))
@@ -53,7 +54,7 @@ class Frame:
 
     def series(self, usual: UsualRange | None = None) -> dict[str, Any]:
         case, panels = self.case, []
-        for channel in self.channels:
+        for channel in _forecast_first(case, self.channels):
             panel = {"channel": channel, "name": case.channels[channel]}
             panel |= {"unit": case.units[channel], "curve": self._curve(case.X[0][channel])}
             if usual is not None:
@@ -131,6 +132,11 @@ class Frame:
         if not np.allclose(gaps, gaps[:1], rtol=1e-9, atol=0):
             steps = np.unique(np.concatenate([*map(self._extremes, self.case.X[0][self.channels])]))
         return {"kind": kind, "steps": steps.tolist(), "times": times[steps].tolist()}
+
+
+def _forecast_first(case: Dataset, channels: Iterable[int]) -> list[int]:
+    """The order that holds where a map does not tell channels apart."""
+    return sorted(channels, key=lambda channel: case.channels[channel] != case.forecast)
 
 
 def rounded(values: np.ndarray) -> list[float | None]:

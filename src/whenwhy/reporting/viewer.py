@@ -58,9 +58,10 @@ def case_view(
     title, said = predicted(facts, 0), study.in_words(decision.predicted[0])
     if study.classes is not None:
         said = title.removeprefix("Predicted ")  # with its confidence
+    when = "" if study.dates is None else f", at {study.dates[position]}"
     return {
         "position": position,
-        "title": f"{'Case' if study.dates is None else 'At'} {study.names[position]}: {title}",
+        "title": f"Case {study.data.ids[position]}{when}: {title}",
         "answer": said,
         "truth": None if edited else _truth(study, position),
         "sureness": _sureness(study, position, decision, facts, is_edited=edited is not None),

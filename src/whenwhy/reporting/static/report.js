@@ -12,7 +12,7 @@ function showCase(position) {
   const row = finder.rowAt(position);
   const advice = "This file does not explain this case. " +
     `Make the report again with --cases ${row?.id ?? "and its id"}, or open it in whenwhy serve.`;
-  viewer.showOnly(row ? `Case ${row.name}: Predicted ${row.predicted}` : "Not listed", row?.truth, advice);
+  viewer.showOnly(row ? `Case ${row.id}: Predicted ${row.predicted}` : "Not listed", row?.truth, advice);
 }
 
 function route() {
