@@ -5,6 +5,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.tree import DecisionTreeRegressor
+from torch import nn
 from toys import (
     BUMP,
     Counting,
@@ -15,12 +16,20 @@ from toys import (
     noise,
     opaque,
     planted,
+    randomised,
     trained_fcn,
 )
 
 import whenwhy as ww
+from whenwhy.blackbox.nearest import References
+from whenwhy.context import Context
 from whenwhy.data.series import runs
+from whenwhy.explainers.counterfactuals.goals import ClassGoal
+from whenwhy.explainers.counterfactuals.limits import Limits
+from whenwhy.explainers.counterfactuals.lockstep import in_lockstep
 from whenwhy.explainers.counterfactuals.seams import Copier
+from whenwhy.explainers.counterfactuals.shares import Shares
+from whenwhy.explainers.counterfactuals.trial import Budget, Trial
 
 
 def bump_labels(X):
@@ -336,3 +345,18 @@ def test_visual_confidence_never_falls_as_the_radius_grows():
     why = ww.explain(trained_fcn(), planted(2, seed=1), "visual_counterfactual", **options)
     rises = np.diff(why.details["reached"])
     assert (rises >= 0).all() and rises.any(axis=1).all()
+
+
+def test_shares_foretell_a_copy_exactly_where_each_step_counts_alone():
+    layers = nn.Conv1d(2, 5, 1), nn.ReLU(), nn.AdaptiveAvgPool1d(1), nn.Flatten(), nn.Linear(5, 3)
+    background, x = noise(3, 2, 12), noise(2, 12, seed=1)
+    context = Context.of(randomised(nn.Sequential(*layers)), background, background)
+    box, references = context.box, References(context.background)
+    limits = Limits.of(ww.Dataset(x[None]), 0, None, None, None, None)
+    trial = Trial(box, ClassGoal(1), limits, Budget(), references)
+    search = Shares(box.network, references).forecast(trial, [(2,), (0, 1)])
+    ((_, forecast),) = in_lockstep({0: search})
+    masks = np.broadcast_to(noise(4, 1, 12, seed=2) > 0, (4, 2, 12))
+    for column, donor in enumerate([background[2], background[:2].mean(axis=0)]):
+        expected = trial.goal.lead(box.outputs(np.where(masks, donor, x)), box.output)
+        assert_close(forecast.leads(masks, np.arange(2))[:, column], expected)

@@ -220,6 +220,14 @@ def test_explaining_never_refits():
     assert before >= 300 and counting.series - before == 12
 
 
+def test_a_splits_gain_is_the_squared_error_that_it_removes():
+    counts, values = np.resize(np.uint8([0, 1, 2, 2, 3]), (30, 1)), 2 + noise(30).astype(float)
+    search = TreeSearch(counts, np.zeros(1), values, np.ones(30, bool), most_leaves=2)
+    for least, gain in enumerate(search._errors_removed(np.arange(30))[1:], 1):
+        sides = values[counts[:, 0] < least], values[counts[:, 0] >= least]
+        assert gain == pytest.approx(30 * values.var() - sum(len(s) * s.var() for s in sides))
+
+
 def test_the_search_repairs_a_greedy_first_split():
     a, b, lure = np.random.default_rng(0).random((3, 2000)) < [[0.5], [0.5], [0.2]]
     labels = (a & b).astype(int)

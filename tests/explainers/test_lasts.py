@@ -2,6 +2,7 @@ import functools
 
 import numpy as np
 import pytest
+from scipy.stats import chi2_contingency
 from toys import BUMP, Counting, bump_logits, bump_model, linear, noise, planted
 
 import whenwhy as ww
@@ -10,6 +11,7 @@ from whenwhy.data.series import fingerprints
 from whenwhy.explainers.lasts.neighbourhood import draw_neighbours
 from whenwhy.explainers.lasts.search import MOST_CALLS, Crossing, nearest_crossing
 from whenwhy.explainers.lasts.space import Judge, Space, in_ball
+from whenwhy.explainers.lasts.tree import split_impurity
 
 QUICK = {"epochs": 40, "neighbours": 200}
 
@@ -65,6 +67,15 @@ def test_calls_are_aimed_at_a_scarce_side_and_a_lopsided_ball_shrinks(reach, wan
     assert (len(around.known), len(around.fresh), around.radius) == (wanted, 200, radius)
 
 
+def test_impurity_ranks_splits_as_chi_square_does():
+    own_in, total_in = np.array([[1, 5, 9, 11], [14, 6, 20, 12]])
+    tables = [[[k, n - k], [12 - k, 18 - n + k]] for k, n in zip(own_in, total_in, strict=True)]
+    chi_square = np.array([chi2_contingency(table, correction=False).statistic for table in tables])
+    unsplit = 12 * 18 / 30
+    impurity = split_impurity(own_in, total_in, 12, 30)
+    np.testing.assert_allclose(impurity, unsplit * (1 - chi_square / 30))
+
+
 def test_the_ball_is_filled_evenly():
     radii = np.linalg.norm(in_ball(np.ones(3), 2, 8000, np.random.default_rng(0)) - 1, axis=1)
     assert np.mean(radii < 1) == pytest.approx(1 / 8, abs=0.015)
@@ -107,6 +118,7 @@ def test_all_three_explanations_hold_on_the_model(surrogate, channels):
         ):
             assert rule.outcome == other == bump_labels(example[None])[0]
             assert rule.holds(example[None]).all() and not factual.holds(example[None]).any()
+    assert (why.metrics()["usefulness_16"] > 0.9).all()
     assert why.fidelity.min() >= (0.95 if surrogate == "shapelet" else 0.9)
 
 

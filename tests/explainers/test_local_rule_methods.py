@@ -93,3 +93,17 @@ def test_the_budget_is_kept(method):
     counting = Counting(bump_logits)
     ww.explain(counting, planted(1, seed=1).X, method, background=planted().X, budget=250)
     assert 100 < counting.series <= 250
+
+
+def test_lores_populations_close_in_on_the_case_from_either_side():
+    batches, x = [], np.ones((1, 2, 24), np.float32)
+
+    def model(X):
+        batches.append(X)
+        return mean_above(X, level=0.4)
+
+    explain(model, "lore", x)
+    asked = np.concatenate(batches)
+    changed, keeps = (asked != x).mean(axis=(1, 2)), mean_above(asked, level=0.4)
+    # Each population starts with half of its segments replaced.
+    assert changed[keeps][-100:].mean() < 0.45 and changed[~keeps][-100:].mean() < 0.45

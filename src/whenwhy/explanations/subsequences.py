@@ -11,8 +11,7 @@ from whenwhy.data.dataset import Dataset
 from whenwhy.data.series import Cases, equal_length_batches, resample
 from whenwhy.explanations.conditions import Condition
 from whenwhy.explanations.wording import channel_name, number, quantity, span
-from whenwhy.shapes.paa import block_means
-from whenwhy.shapes.sax import NOWHERE, as_text, find_pattern, sax_words
+from whenwhy.shapes.sax import NOWHERE, as_text, block_means, find_pattern, sax_words
 from whenwhy.shapes.sliding import best_match
 
 if TYPE_CHECKING:

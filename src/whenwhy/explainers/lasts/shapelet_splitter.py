@@ -12,8 +12,8 @@ from torch import Tensor, nn
 
 from whenwhy.explainers.lasts.tree import FAINT, split_impurity
 from whenwhy.explanations.subsequences import ContainsShapelet
-from whenwhy.models.shapelets import Shapelets, train_shapelets
-from whenwhy.models.training import seeded
+from whenwhy.models.shapelets import Shapelets
+from whenwhy.models.training import Lesson, seeded, train
 from whenwhy.shapes.sliding import best_match
 
 _LENGTH_SHARES = (0.06, 0.12, 0.2, 0.35)
@@ -104,23 +104,21 @@ def _trained(X: np.ndarray, is_own: np.ndarray, start: np.ndarray, seed: int) ->
     matches = np.take_along_axis(X[:, 0], firsts[:, None] + np.arange(len(start)), axis=1)
     level, spread = start.mean(), math.sqrt(matches.var(axis=0).mean())
     with seeded(seed):
-        bank = Shapelets((start[None, None] - level) / spread)
+        bank, norm = Shapelets((start[None, None] - level) / spread), nn.BatchNorm1d(1)
         origin = bank.values.detach().clone()
-        train_shapelets(
-            bank,
-            nn.BatchNorm1d(1),
-            (X - level) / spread,
-            is_near.astype(np.float32),
-            loss=_nearness_loss,
-            penalty=lambda _: _PULL_TO_START * (bank.values - origin).square().mean(),
+
+        def loss(x: Tensor, near: Tensor) -> Tensor:
+            misfit = F.binary_cross_entropy_with_logits(-_STEEPNESS * norm(bank(x))[:, 0], near)
+            return misfit + _PULL_TO_START * (bank.values - origin).square().mean()
+
+        train(
+            nn.Sequential(bank, norm),
+            [Lesson((X - level) / spread, is_near.astype(np.float32), loss)],
             epochs=math.ceil(_UPDATES / math.ceil(len(X) / _BATCH)),
             batch_size=_BATCH,
             learning_rate=_RATE,
             seed=seed,
+            label="",
             progress=False,
         )
     return bank.values.detach().numpy()[0, 0].astype(float) * spread + level
-
-
-def _nearness_loss(distances: Tensor, is_near: Tensor) -> Tensor:
-    return F.binary_cross_entropy_with_logits(-_STEEPNESS * distances[:, 0], is_near)

@@ -13,7 +13,7 @@ from whenwhy.explainers.lasts.tree import Splitter, grow
 from whenwhy.explainers.rules.local import Finding
 from whenwhy.explanations.conditions import Rule, letter
 from whenwhy.explanations.rule_tree import RuleTree, measured, ways_out
-from whenwhy.shapes.paa import block_means
+from whenwhy.shapes.sax import block_means
 
 SURROGATES = ("shapelet", "sax")
 
