@@ -89,6 +89,11 @@ def test_lengths_follow_from_the_series_or_from_padded_data():
         assert_close(wide, np.pad(own, ((0, 0), (0, 12 - own.size))))
 
 
+def test_answers_come_back_in_the_order_of_the_cases():
+    model = ww.wrap(lambda X, lengths: lengths, inputs="lengths", output="values")
+    assert model.predict([noise(1, n) for n in (9, 5, 7)]).tolist() == [9, 5, 7]
+
+
 def test_missing_inputs_are_never_made_up():
     with pytest.raises(ww.WhenwhyError, match=r"takes 2 inputs \(x, static\)"):
         ww.explain(NETWORK, DATA.X, "saliency")

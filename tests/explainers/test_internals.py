@@ -215,6 +215,16 @@ def test_cphap_finds_the_bump_and_patterns_are_the_means_of_their_members():
         plt.close(result.plot())
 
 
+def test_cphap_shares_each_units_excess_among_the_steps_that_it_sees():
+    model = strided()
+    why = ww.explain(model, X, "cphap", background=X, quantile=0.8)
+    traces = model.second(model.first(torch.tensor(X)).relu()).relu().detach().numpy()
+    spreads = np.maximum(traces.std(axis=(0, 2)), 1e-9)
+    excess = ((traces - np.quantile(traces, 0.8, axis=(0, 2))[:, None]) / spreads[:, None]).clip(0)
+    sees = np.abs(np.arange(30) - (2 * np.arange(11)[:, None] + 4)) <= 6
+    assert_close(why.values[:, 0], excess.sum(axis=1) @ (sees / sees.sum(axis=1, keepdims=True)))
+
+
 def test_the_activation_test_prefers_cphap_to_a_map_that_points_elsewhere():
     why = fitted(ww.CPHAP, grid=1).explain(BUMPS)
     good, bad = (
@@ -273,6 +283,11 @@ def test_the_penalty_alone_is_least_at_the_soft_threshold():
     best = nn.functional.softshrink(z, 0.25)
     for nudge in 0.01 * torch.tensor(noise(20, 50, seed=1)):
         assert penalty(z, best, 1, 0.5, None) < penalty(z, best + nudge, 1, 0.5, None)
+
+
+def test_saliency_weighs_the_error_and_the_rest_weighs_the_size():
+    z, kept, saliency = torch.tensor([[5.0], [2.0], [0.75]])
+    assert penalty(z, kept, 2, 3, saliency) == 0.75 * 2 * 3**2 + 0.25 * 3 * 2
 
 
 @pytest.mark.parametrize("weighting", ["even", "saliency"])
