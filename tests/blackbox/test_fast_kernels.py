@@ -1,6 +1,5 @@
 from collections import Counter
 
-import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -9,7 +8,7 @@ from toys import Lambda, assert_close, noise, randomised
 
 import whenwhy as ww
 from whenwhy.blackbox import paths
-from whenwhy.blackbox.graph import kernels, operations, recurrence, thrift, winograd
+from whenwhy.blackbox.graph import operations, recurrence, thrift, winograd
 
 
 @pytest.fixture
@@ -136,11 +135,3 @@ def test_a_kernel_waits_until_torch_has_spent_what_it_costs_to_start(monkeypatch
     x, a_second = torch.zeros(1), thrift._MULTIPLICATIONS_A_SECOND
     assert [thrift.takes_over("never compiled", x, 3 * a_second) for _ in "12"] == [False, True]
     assert not thrift.takes_over("never compiled", x.double(), a_second)
-
-
-@pytest.mark.filterwarnings("ignore::numba.NumbaPerformanceWarning")
-def test_a_kernel_runs_where_it_cannot_be_cached():
-    nowhere = {}
-    exec("def double(values): values[0] *= 2", nowhere)  # it has no file to be cached beside
-    kernels.kernel(nowhere["double"])(values := np.ones(1))
-    assert values[0] == 2

@@ -8,6 +8,7 @@ from torch import nn
 from toys import Lambda, assert_close, noise, opaque, randomised
 
 import whenwhy as ww
+from whenwhy.blackbox.graph import operations
 from whenwhy.blackbox.local import increments
 
 pytestmark = pytest.mark.filterwarnings("ignore:Using padding='same'")
@@ -55,7 +56,8 @@ def curves(monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(14))
-def test_random_networks(seed, curves):
+def test_random_networks(seed, curves, monkeypatch):
+    monkeypatch.setattr(operations, "_WINOGRAD_FROM", 0 if seed < 9 else 99)  # in blocks, or singly
     model, filler = network(seed), ["gaussian", "interpolate"][seed % 2]
     fast, was_used = curves(model, filler)
     assert was_used

@@ -1,7 +1,6 @@
 """What the Numba kernels that run between torch's own have in common."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import wraps
 from typing import Any
 
@@ -10,13 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from whenwhy import compiling
+
 
 def kernel(function: Callable[..., None]) -> Callable[..., None]:
-    """Compiled once, cached on disk, and run on as many threads as torch uses."""
+    """A kernel that runs on as many threads as torch uses."""
     keeps_nan_and_infinity = {"contract", "reassoc", "nsz"}
-    compiled = numba.njit(function, parallel=True, fastmath=keeps_nan_and_infinity)
-    with suppress(RuntimeError):  # no folder can be written to
-        compiled.enable_caching()
+    compiled = compiling.kernel(function, parallel=True, fastmath=keeps_nan_and_infinity)
 
     @wraps(function)
     def run(*arguments: Any) -> None:

@@ -82,13 +82,18 @@ def convolution(
     return (result.relu_() if relu else result).squeeze(2)
 
 
-def _gains_from_winograd(input: Tensor, weight: Tensor) -> bool:
+def outputs_at_once(weight: Tensor) -> int:
+    """How many neighbouring outputs Winograd's method gives together; 1 where it does not pay."""
     outputs, inputs, _, width = weight.shape
+    pays = 3 <= width <= 6 and width * inputs * outputs / (inputs + outputs) >= _WINOGRAD_FROM
+    return 9 - width if pays else 1
+
+
+def _gains_from_winograd(input: Tensor, weight: Tensor) -> bool:
     steps = len(input) * input.shape[2]
     return (
-        3 <= width <= 6
+        outputs_at_once(weight) > 1
         and steps >= _FEWEST_KERNEL_STEPS
-        and width * inputs * outputs / (inputs + outputs) >= _WINOGRAD_FROM
         and takes_over("winograd", input, steps * weight.numel())
     )
 

@@ -32,5 +32,7 @@ def takes_over(module: str, x: Tensor, work: float) -> bool:
 
 @cache
 def _seconds_to_start(module: str) -> float:
-    is_compiled = any(Path(__file__).with_name("__pycache__").glob(f"{module}.*.nbi"))
+    source = Path(__file__).with_name(f"{module}.py")
+    indexes = source.with_name("__pycache__").glob(f"{module}.*.nbi")
+    is_compiled = any(index.stat().st_mtime > source.stat().st_mtime for index in indexes)
     return _SECONDS_TO_LOAD if is_compiled else _SECONDS_TO_COMPILE

@@ -1,10 +1,11 @@
 """Batches in which each series differs little from the one before, as along a deletion curve.
 
-Only the positions of the trunk that can see a difference are worked out again.
+Only the positions of the trunk that can see a difference are worked out again. They are "fresh". A
+node's value is a table of `(rows, channels, 1)`, with an index that gives the row of each
+`(position, series)`. Row 0 is spare, and stands for a convolution's padding.
 """
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -15,29 +16,16 @@ from whenwhy.blackbox.adapter import Adapter
 from whenwhy.blackbox.game import Game
 from whenwhy.blackbox.graph.freezing import agrees
 from whenwhy.blackbox.graph.nodes import Node, needed_for
-from whenwhy.blackbox.graph.operations import ACTIVATIONS, ARITHMETIC, convolution
+from whenwhy.blackbox.graph.operations import ACTIVATIONS, ARITHMETIC, convolution, outputs_at_once
 from whenwhy.blackbox.local.split import LocalNetwork, local_network
 from whenwhy.blackbox.network import Network, to_numpy
 
 _STEPS_AT_ONCE = 20_000
-_GATHERED_AT_ONCE = 2**19
-_FEWEST_ROWS, _MOST_ROWS = 64, 4096
+_GATHERED_AT_ONCE = 2**20
+_FEWEST_BLOCKS, _MOST_BLOCKS = 128, 8192
 # Gathering costs time too, so the saving must be large, and so must the convolutions.
 _MOST_FRESH = 0.55
 _FEWEST_WEIGHTS = 20_000
-
-
-@dataclass(frozen=True)
-class _Changes:
-    """`fresh` marks the `(series, positions)` of a layer that get a row of their own."""
-
-    fresh: np.ndarray
-
-    @cached_property
-    def rows(self) -> np.ndarray:
-        """Each position's row: its own, or that of the last series in which it changed."""
-        numbers = np.cumsum(self.fresh, dtype=np.int32).reshape(self.fresh.shape) - 1
-        return np.maximum.accumulate(numbers * self.fresh, axis=0)
 
 
 def incremental(game: Game) -> Game:
@@ -82,11 +70,12 @@ class _Increments(Adapter):
         return max(1, _STEPS_AT_ONCE // shape[-1])
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
-        changes = self._changes(batch)
-        work = np.array([[changes[n].fresh.mean(), 1] * np.array(_weights(n)) for n in self.trunk])
-        if self.is_confirmed is not False and work[:, 0].sum() <= _MOST_FRESH * work[:, 1].sum():
+        fresh = self._fresh(batch)
+        shares = [np.count_nonzero(fresh[node]) / fresh[node].size for node in self.trunk]
+        work = np.average(shares, weights=list(map(_weights, self.trunk)))
+        if self.is_confirmed is not False and work <= _MOST_FRESH:
             with torch.no_grad():
-                outputs = self._outputs(self.network.tensor(batch), changes)
+                outputs = self._outputs(self.network.tensor(batch), fresh)
             if self.is_confirmed is None:
                 self.is_confirmed = agrees(outputs[-1:], torch.tensor(self.network(batch[-1:])))
             if self.is_confirmed:
@@ -94,63 +83,91 @@ class _Increments(Adapter):
         parts = np.array_split(batch, -(-len(batch) // self.network.batch_size(batch.shape)))
         return np.concatenate([self.network(part) for part in parts])
 
-    def _changes(self, batch: np.ndarray) -> dict[Node, _Changes]:
-        fresh = np.ones((len(batch), batch.shape[2]), dtype=bool)
-        np.any(batch[1:] != batch[:-1], axis=1, out=fresh[1:])
-        changes = {self.local.graph.input: _Changes(fresh)}
+    def _fresh(self, batch: np.ndarray) -> dict[Node, np.ndarray]:
+        """For each node, the `(positions, series)` that differ from the series before."""
+        differs = np.ones((batch.shape[2], len(batch)), dtype=bool)
+        differs[:, 1:] = np.any(batch[1:] != batch[:-1], axis=1).T
+        fresh = {self.local.graph.input: differs}
         for node in self.trunk:
-            sources = [changes[source] for source in node.inputs]
             if node.name == "convolution":
-                fresh = np.any(_taps(node, sources[0].fresh, False), axis=0)
-                fresh[0] = True  # also where it sees only padding
-                changes[node] = _Changes(fresh)
-            elif len(sources) == 1:
-                changes[node] = sources[0]
+                padded, starts = _padded(node, fresh[node.first]), _offsets(node, 1)
+                seen = [padded[start :: node.args["stride"]][: node.shape[2]] for start in starts]
             else:
-                changes[node] = _Changes(np.any([source.fresh for source in sources], axis=0))
-        return changes
+                seen = [fresh[source] for source in node.inputs]
+            fresh[node] = np.any(seen, axis=0)
+            fresh[node][:, 0] = True  # also where it sees only padding
+        return fresh
 
-    def _outputs(self, x: Tensor, changes: dict[Node, _Changes]) -> Tensor:
-        """Each node's value is its fresh rows, as `(rows, channels, 1)`."""
+    def _outputs(self, x: Tensor, fresh: dict[Node, np.ndarray]) -> Tensor:
         graph, pools = self.local.graph, self.local.pools
+        index = {graph.input: _numbered(fresh[graph.input])}
 
         def rule(node: Node, args: dict[str, Tensor]) -> Tensor:
-            fresh = changes[node].fresh
             if node.name == "convolution":
-                taps = _taps(node, changes[node.first].rows, -1)
-                return _convolve(node, args["input"], np.stack([tap[fresh] for tap in taps], 1))
-            for name, source in node.args.items():
-                if isinstance(source, Node) and changes[source] is not changes[node]:
-                    args[name] = args[name][torch.from_numpy(changes[source].rows[fresh])]
+                rows, index[node] = _convolve(node, args["input"], index[node.first], fresh[node])
+                return rows
+            sources = {name: arg for name, arg in node.args.items() if isinstance(arg, Node)}
+            index[node] = index[node.first]
+            if len(sources) > 1:
+                index[node] = _numbered(fresh[node])
+                for name, source in sources.items():
+                    args[name] = args[name][np.append(0, index[source][fresh[node]])]
             return node.op(**args)
 
-        first = x.transpose(1, 2)[torch.from_numpy(changes[graph.input].fresh)][..., None]
-        features = graph.run({graph.input: first}, [pool.node.first for pool in pools], rule)
-        pooled = []
+        first = x.permute(2, 0, 1)[torch.from_numpy(fresh[graph.input])]
+        given = {graph.input: F.pad(first, (0, 0, 1, 0))[..., None]}
+        features, pooled = graph.run(given, [pool.node.first for pool in pools], rule), []
         for pool, rows in zip(pools, features, strict=True):
             terms = pool.terms(rows.transpose(0, 2), 1)[0].contiguous()
-            index = torch.from_numpy(changes[pool.node.first].rows)
-            pooled.append(F.embedding_bag(index, terms, mode="max" if pool.is_max else "sum"))
+            bags = torch.from_numpy(index[pool.node.first].T.copy())
+            pooled.append(F.embedding_bag(bags, terms, mode="max" if pool.is_max else "sum"))
         return self.local.finish(pooled).reshape(len(x), *graph.output.shape[1:])
 
 
-def _taps(node: Node, values: np.ndarray, outside: int) -> list[np.ndarray]:
-    """For each tap of a convolution, the entry of `values` that each position reads."""
-    padded = np.pad(values, [(0, 0), node.args["padding"]], constant_values=outside)
-    starts = np.arange(node.args["weight"].shape[-1]) * node.args["dilation"]
-    return [padded[:, start :: node.args["stride"]][:, : node.shape[2]] for start in starts]
+def _numbered(fresh: np.ndarray) -> np.ndarray:
+    """Rows from 1 for what is fresh. The rest share that of the series before."""
+    return torch.from_numpy(fresh).flatten().cumsum(0).numpy().reshape(fresh.shape)
 
 
-def _convolve(node: Node, rows: Tensor, taps: np.ndarray) -> Tensor:
-    """`taps` is `(fresh positions, width)` numbers of rows; -1 is the padding."""
-    weight, bias = node.args["weight"], node.args["bias"]
-    width = taps.shape[1]
-    # Torch's convolutions beat its matrix products, if they always get the same shape.
-    size = int(np.clip(_GATHERED_AT_ONCE // weight[0].numel(), _FEWEST_ROWS, _MOST_ROWS))
-    parts = F.pad(torch.from_numpy(taps), (0, 0, 0, -len(taps) % size)).view(-1, size * width)
-    result = rows.new_empty(len(parts), size, len(weight))
-    for part, share in zip(parts, result, strict=True):
-        gathered = F.embedding(part.clamp(min=0), rows[..., 0])
-        gathered[torch.nonzero(part < 0)[:, 0]] = 0
-        share.copy_(convolution(gathered.T[None], weight, bias, width, (0, 0), 1, 1)[0].T)
-    return result.flatten(0, 1)[: len(taps), :, None]
+def _padded(node: Node, values: np.ndarray, more: int = 0) -> np.ndarray:
+    left, right = node.args["padding"]
+    padded = np.zeros((left + len(values) + right + more, values.shape[1]), values.dtype)
+    padded[left : left + len(values)] = values
+    return padded
+
+
+def _offsets(node: Node, block: int) -> np.ndarray:
+    """The steps that `block` neighbouring outputs of a convolution read, from their first."""
+    return np.arange(node.args["weight"].shape[-1] + block - 1) * node.args["dilation"]
+
+
+def _convolve(
+    node: Node, rows: Tensor, index: np.ndarray, fresh: np.ndarray
+) -> tuple[Tensor, np.ndarray]:
+    """The table and its index. Outputs that are cheaper together are worked out as one block."""
+    weight, bias, stride = node.args["weight"], node.args["bias"], node.args["stride"]
+    block = outputs_at_once(weight) if stride == node.args["dilation"] == 1 else 1
+    positions, series = fresh.shape
+    if block > 1:
+        fresh = np.logical_or.reduceat(fresh, np.arange(0, positions, block))
+    place, own = np.divmod(np.flatnonzero(fresh), series)
+    offsets = _offsets(node, block) * series
+    taps = _padded(node, index, block).take(
+        (place * block * stride * series + own)[:, None] + offsets
+    )
+    # Torch's convolutions beat its matrix products, if they get only a few different shapes.
+    taps = F.pad(torch.from_numpy(taps), (0, 0, 1, -(1 + len(taps)) % _FEWEST_BLOCKS))
+    size = _GATHERED_AT_ONCE // (len(offsets) * weight.shape[1])
+    size = int(np.clip(size - size % _FEWEST_BLOCKS, _FEWEST_BLOCKS, _MOST_BLOCKS))
+    rows[0], parts = 0, []
+    for part in taps.split(size):
+        gathered = F.embedding(part, rows[..., 0])
+        if block > 1:
+            parts.append(convolution(gathered.mT, weight, bias, 1, (0, 0), 1, 1).mT.flatten(0, 1))
+        else:
+            line = gathered.flatten(0, 1).T[None]
+            parts.append(convolution(line, weight, bias, len(offsets), (0, 0), 1, 1)[0].T)
+    numbers = _numbered(fresh)
+    if block > 1:
+        numbers = (numbers[:, None] * block + np.arange(block)[:, None]).reshape(-1, series)
+    return torch.cat(parts)[..., None], numbers[:positions]
