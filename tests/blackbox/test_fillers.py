@@ -29,6 +29,12 @@ def test_fillers_by_hand(name, keep, expected):
     np.testing.assert_allclose(filled(name, keep)[0], expected)
 
 
+@pytest.mark.parametrize(("name", "expected"), [("smooth", [7, 6, 5.5]), ("run_mean", [6, 6, 6])])
+def test_a_missing_value_does_not_spoil_later_stand_ins(name, expected):
+    x = np.array([[np.nan, 2, 9, 7, 5, 6]])
+    np.testing.assert_allclose(filled(name, [1, 1, 1, 0, 0, 0], x)[0, 3:], expected)
+
+
 @pytest.mark.parametrize("name", FILLERS)
 def test_kept_values_stay_exact_and_the_rest_change(name):
     x, keep = noise(2, 50), np.arange(50) % 10 < 6

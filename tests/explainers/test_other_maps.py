@@ -169,6 +169,17 @@ def test_windows_say_when_a_frequency_mattered():
     why.plot().savefig(io.BytesIO())
 
 
+def test_a_steady_hum_is_placed_in_its_channel_and_at_no_particular_time():
+    hum = np.outer([0, 1], np.sin(np.pi * np.arange(120) / 2)).astype(np.float32)
+    data = ww.Dataset(
+        [hum], channels=["quiet", "motor"], times=2.0 * np.arange(120), time_unit="ms"
+    )
+    why = ww.explain(linear(hum), data, "frequency", window=20, baseline=0)
+    assert_close(why.per_step()[1].sum(axis=1), np.full(11, 0.5), 0.05)
+    assert "Hz" in why.describe() and "of it), mostly in motor. " in why.describe()
+    assert why.frequencies()[30] == pytest.approx(125)
+
+
 def test_temporal_rescalings_factors_on_a_linear_model():
     why = ww.explain(linear(WEIGHTS), X, "temporal_rescaling", baseline=0)
     sizes = np.abs(X * WEIGHTS)

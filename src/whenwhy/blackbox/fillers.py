@@ -38,13 +38,25 @@ class Source:
         return self._mean_series[length]
 
 
+def _means_between(x: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """The mean of the values present in each stretch of the last axis; NaN where there is none."""
+    both = np.stack([np.nan_to_num(x), ~np.isnan(x)], dtype=np.float64)
+    totals = np.cumsum(np.insert(both, 0, 0, axis=-1), axis=-1)
+    sums, counts = (_at(total, stops) - _at(total, starts) for total in totals)
+    return np.divide(sums, counts, out=np.full(sums.shape, np.nan), where=counts > 0)
+
+
+def _at(x: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """`steps` is the same for all of `x`'s rows, or is `(masks, channels or 1, time)`."""
+    steps = np.clip(steps, 0, x.shape[-1] - 1)
+    return x[..., steps] if steps.ndim == 1 else np.take_along_axis(x[None], steps, axis=-1)
+
+
 def moving_average(x: np.ndarray, width: int, *, past_only: bool = False) -> np.ndarray:
     """Along the last axis, over the points that each window really holds."""
+    back, ahead = (width - 1, 0) if past_only else (width // 2, width // 2)
     steps = np.arange(x.shape[-1])
-    start = np.maximum(steps - (width - 1 if past_only else width // 2), 0)
-    stop = np.minimum(steps + 1 + (0 if past_only else width // 2), len(steps))
-    totals = np.cumsum(np.insert(x.astype(np.float64), 0, 0, axis=-1), axis=-1)
-    return (totals[..., stop] - totals[..., start]) / (stop - start)
+    return _means_between(x, steps - back, steps + 1 + ahead)
 
 
 def _steadiest_band(x: np.ndarray, source: Source, rng: Rng) -> np.ndarray:
@@ -83,17 +95,13 @@ def _gaps(keep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return before, after[..., ::-1]
 
 
-def _at(x: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    return np.take_along_axis(x[None], np.clip(steps, 0, x.shape[-1] - 1), axis=-1)
-
-
 def _interpolate(x: np.ndarray, keep: np.ndarray) -> np.ndarray:
     before, after = _gaps(keep)
     length = x.shape[-1]
     share = (np.arange(length) - before) / np.maximum(after - before, 1)
     share = np.where(before < 0, 1, np.where(after == length, 0, share))
     line = _at(x, before) * (1 - share) + _at(x, after) * share
-    return np.where(after - before > length, x.mean(axis=-1, keepdims=True), line)
+    return np.where(after - before > length, channel_moments([x])[0], line)
 
 
 def _reverse(x: np.ndarray, keep: np.ndarray) -> np.ndarray:
@@ -103,8 +111,7 @@ def _reverse(x: np.ndarray, keep: np.ndarray) -> np.ndarray:
 
 def _run_mean(x: np.ndarray, keep: np.ndarray) -> np.ndarray:
     before, after = _gaps(keep)
-    totals = np.cumsum(np.insert(x.astype(np.float64), 0, 0, axis=-1), axis=-1)
-    return (_at(totals, after) - _at(totals, before + 1)) / np.maximum(after - before - 1, 1)
+    return _means_between(x, before + 1, after)
 
 
 @dataclass(frozen=True)

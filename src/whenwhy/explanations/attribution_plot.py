@@ -87,7 +87,7 @@ def draw_map(
 ) -> None:
     """One series and its map. `ends` names the two signs, and is None for an unsigned map."""
     x, times = series.X[0], drawing.time_axis(series, 0)
-    values = np.broadcast_to(values, x.shape)
+    is_shared, values = len(values) < len(x), np.broadcast_to(values, x.shape)
     channels = strongest_channels(values, len(axes))
     colours, edges = drawing.relevance_colours(values, ends is not None), drawing.cell_edges(times)
     for ax, channel in zip(axes, channels, strict=True):
@@ -99,6 +99,8 @@ def draw_map(
         drawing.draw_coloured_curve(ax, times, x[channel], values[channel], colours)
     if len(channels) < len(x):
         handles += axes[0].plot([], " ", label=f"{len(channels)} of {len(x)} channels are shown")
+    elif is_shared:
+        handles += axes[0].plot([], " ", label="one map for all channels")
     drawing.label_panels(axes, series, channels)
     drawing.draw_heading(axes, title, handles)
     drawing.draw_colour_key(axes, colours, ends or ("matters\nlittle", "matters\nmuch"))

@@ -7,8 +7,8 @@ import numpy as np
 
 from whenwhy.explanations.attribution_words import baseline
 from whenwhy.explanations.relevance import Relevance
-from whenwhy.explanations.stretches import strongest_stretches
-from whenwhy.explanations.wording import number, percent, predicted, span
+from whenwhy.explanations.stretches import DENSER, strongest_stretches
+from whenwhy.explanations.wording import channel_name, number, percent, predicted, span
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,22 +42,39 @@ class Spectrum(Relevance):
         seconds = float(gaps[0]) * _SECONDS[unit]
         return (seconds, "Hz") if seconds < 60 else (seconds / 86_400, "cycles per day")
 
+    def per_step(self, case: int = 0) -> np.ndarray:
+        """A windowed case's values, each divided by the steps that its window stands for. The first
+        and last stand for more than the rest, since they have only one neighbour."""
+        windows = self.details["windows"][case]
+        middles = (windows[1:, 0] + windows[:-1, 1]) / 2
+        return self.values[case] / np.diff(middles, prepend=0, append=windows[-1, 1])[:, None]
+
     def _describe_case(self, case: int) -> str:
+        return " ".join(
+            filter(None, [f"{predicted(self, case)}.", self._evidence(case), baseline(self, case)])
+        )
+
+    def _evidence(self, case: int) -> str:
         values = self.direction(case) * self.values[case]
         bands = strongest_stretches(values.reshape(-1, values.shape[-1]).sum(axis=0))
-        text = "No band of frequencies stands out."
-        if bands:
-            low, high = self.frequencies(case)[[bands[0].start, bands[0].stop - 1]]
-            where = f"at {number(low)}" if low == high else f"from {number(low)} to {number(high)}"
-            level = ", which is the series' overall level" if high == 0 else ""
-            share = percent(bands[0].share)
-            text = f"The evidence is strongest {where} {self.unit(case)}{level} ({share} of it)"
-            if values.ndim == 3:
-                window = values[..., bands[0].steps].sum(axis=(0, 2)).argmax()
-                start, stop = self.details["windows"][case][window]
+        if not bands:
+            return "No band of frequencies stands out."
+        (band,) = bands
+        low, high = self.frequencies(case)[[band.start, band.stop - 1]]
+        text = f"at {number(low)}" if low == high else f"from {number(low)} to {number(high)}"
+        text += f" {self.unit(case)}" + (
+            ", which is the series' overall level" if high == 0 else ""
+        )
+        text += f" ({percent(band.share)} of it)"
+        by_channel = values[..., band.steps].reshape(len(values), -1).sum(axis=1)
+        if len(values) > 1 and by_channel.max() > by_channel.clip(0).sum() / 2:
+            text += f", mostly in {channel_name(self.data, int(by_channel.argmax()))}"
+        if values.ndim == 3:
+            by_window = self.direction(case) * self.per_step(case)[..., band.steps].sum(axis=(0, 2))
+            if by_window.max() >= DENSER * by_window.clip(0).mean():
+                start, stop = self.details["windows"][case][by_window.argmax()]
                 text += f", most of all in {span(self.data, case, start, stop)}"
-            text += "."
-        return " ".join(filter(None, [f"{predicted(self, case)}.", text, baseline(self, case)]))
+        return f"The evidence is strongest {text}."
 
     def to_frame(self) -> "pd.DataFrame":
         """One row for each case, channel, window and frequency."""

@@ -6,7 +6,7 @@ import numpy as np
 
 _SEARCHED = 3
 # A stretch stands out if it holds this many times the evidence that its length would suggest.
-_DENSER = 1.5
+DENSER = 1.5
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def strongest_stretches(relevance: np.ndarray, most: int = 1) -> list[Stretch]:
         found.append(Stretch(start, stop, min(1.0, evidence[start:stop].sum() / total)))
         remaining[start:stop] = -2 * total
     length = len(relevance)
-    standing_out = [s for s in found if s.share >= _DENSER * (s.stop - s.start) / length]
+    standing_out = [s for s in found if s.share >= DENSER * (s.stop - s.start) / length]
     return sorted(standing_out, key=lambda stretch: -stretch.share)[:most]
 
 

@@ -97,25 +97,21 @@ def _joined(tensors: list[Tensor], dim: int) -> Tensor:
     return torch.cat([part.expand(rows, *part.shape[1:]) for part in tensors], dim)
 
 
-def _single(value: Any) -> int:
-    return value if isinstance(value, int) else value[0]
-
-
 def _convolution(node: Node) -> Node:
     args = node.args
-    weight, padding, dilation = args["weight"], args["padding"], _single(args["dilation"])
+    weight, padding, dilation = args["weight"], args["padding"], _as_list(args["dilation"])[0]
     if isinstance(padding, str):
         total = dilation * (weight.shape[-1] - 1) if padding == "same" else 0
         padding = (total // 2, total - total // 2)
     else:
-        padding = (_single(padding),) * 2
+        padding = (_as_list(padding)[0],) * 2
     return _ours(
         operations.convolution,
         node.shape,
         input=args["input"],
         weight=weight.unsqueeze(2).contiguous(memory_format=torch.channels_last),
         bias=args["bias"],
-        stride=_single(args["stride"]),
+        stride=_as_list(args["stride"])[0],
         padding=padding,
         dilation=dilation,
         groups=args["groups"],
@@ -144,8 +140,7 @@ def _global_pool(node: Node, result: tuple[int, ...]) -> Node | None:
         return None
     rank = len(source.shape)
     if name in _REDUCTIONS and args.get("dim") not in (None, []) and not args.get("dtype"):
-        kind, dims = _REDUCTIONS[name], args["dim"]
-        axes = [dim % rank for dim in ([dims] if isinstance(dims, int) else dims)]
+        kind, axes = _REDUCTIONS[name], [dim % rank for dim in _as_list(args["dim"])]
     elif name in _POOLS:
         kind, pooled = _POOLS[name], range(rank - int(name[-2]), rank)
         axes = [axis for axis in pooled if result[axis] == 1]

@@ -22,7 +22,7 @@ from whenwhy.progress import heartbeat
 _STEPS_A_STRETCH_COSTS = 4000
 _FEWEST_STRETCHES = 5
 _STEPS_AT_ONCE = 2**16
-# In units of the last place of the largest value that each unit of memory takes.
+# In units of the last place of the largest value that each unit of memory has taken so far.
 _FORGOTTEN = 8
 
 
@@ -58,10 +58,9 @@ class _Original:
             memory, readings = stream.advance(stretch, self.memories[-1])
             self.memories.append(memory)
             self.readings.append(readings)
-        rounding = _FORGOTTEN * torch.finfo(self.x.dtype).eps
-        self.slack = [
-            rounding * torch.stack(s).abs().amax(0) for s in zip(*self.memories, strict=True)
-        ]
+        rounding = _FORGOTTEN * min(torch.finfo(self.x.dtype).eps, torch.finfo(torch.float32).eps)
+        sizes = (torch.stack(states).abs() for states in zip(*self.memories, strict=True))
+        self.slack = [rounding * size.cummax(0).values for size in sizes]
         self.before = [[], *accumulate(self.readings, stream.merged)]
         backwards = accumulate(self.readings[::-1], lambda later, own: stream.merged(own, later))
         self.from_on = [[], *backwards][::-1]
@@ -108,11 +107,11 @@ class _Original:
         return stand_ins.where(inside.to(self.x.device), self.x[..., steps][case])
 
     def _differs(self, memory: Memory, stretch: int, case: np.ndarray) -> np.ndarray:
-        parts = zip(memory, self.memories[stretch], self.slack, strict=True)
-        close = [
-            ((own - s[:, case]).abs() <= slack[:, case]).all(2).all(0) for own, s, slack in parts
-        ]
-        return ~to_numpy(torch.stack(close).all(0))
+        is_close = np.ones(len(case), dtype=bool)
+        for own, state, slack in zip(memory, self.memories[stretch], self.slack, strict=True):
+            excess = (own - state[:, case]).abs() - slack[stretch][:, case]
+            is_close &= to_numpy(excess.amax((0, 2)) <= 0)
+        return ~is_close
 
 
 def _rows(readings: Readings, cases: np.ndarray) -> Readings:

@@ -13,9 +13,8 @@ from whenwhy.blackbox.graph.relevance import after_scaling, deeplift_rule, lrp_r
 from whenwhy.blackbox.network import to_numpy
 from whenwhy.blackbox.scores import Score
 from whenwhy.errors import WhenwhyError, check_choice, check_number
-from whenwhy.explainers.attribution.base import BaselineExplainer, Maps
+from whenwhy.explainers.attribution.base import BaselineExplainer, Factors, Maps, ProductExplainer
 from whenwhy.explainers.attribution.logits import LogitExplainer
-from whenwhy.explainers.attribution.products import Factors, ProductExplainer
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -1,6 +1,7 @@
 """What attribution methods share: the score, the baseline, and running case after case."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -20,6 +21,9 @@ from whenwhy.progress import progress_bar
 
 if TYPE_CHECKING:
     from whenwhy.blackbox.network import Network
+
+# Pairs of `(cases, channels, time)` arrays, a signal and its multiplier, whose products add up.
+Factors = Iterator[tuple[np.ndarray, np.ndarray]]
 
 _CELLS_AT_ONCE = 2**16
 # Examining the model, tracing it, and reading the case's own label and confidence.
@@ -170,6 +174,18 @@ class BaselineExplainer(AttributionExplainer):
             "baseline_name": [fill.words for fill in fills],
             "baseline_prediction": predictions,
         }
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ProductExplainer(AttributionExplainer):
+    """A method whose map is a signal times a multiplier, which lets it be moved to other bases."""
+
+    def factors(self, game: Game) -> Factors:
+        raise NotImplementedError
+
+    def _attribute(self, game: Game, rngs: list[Rng]) -> Maps:
+        products = (signal * multiplier for signal, multiplier in self.factors(game))
+        return Maps(sum(products, np.zeros_like(game.X)))
 
 
 def _packed(entries: list[Any]) -> Any:

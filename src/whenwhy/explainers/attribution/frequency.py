@@ -10,8 +10,7 @@ from whenwhy.blackbox.game import Game, ask_in_batches
 from whenwhy.blackbox.segments import equal_segments, spread
 from whenwhy.blackbox.windows import Windows
 from whenwhy.errors import WhenwhyError, check_choice, check_count
-from whenwhy.explainers.attribution.base import Maps
-from whenwhy.explainers.attribution.products import ProductExplainer
+from whenwhy.explainers.attribution.base import Maps, ProductExplainer
 from whenwhy.explainers.attribution.wrappers import WrapperExplainer
 from whenwhy.explanations.spectrum import Spectrum
 

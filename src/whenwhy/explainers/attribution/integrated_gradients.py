@@ -8,8 +8,7 @@ from whenwhy.blackbox.fillers import Rng
 from whenwhy.blackbox.game import Game
 from whenwhy.blackbox.paths import path_gradients
 from whenwhy.errors import check_count
-from whenwhy.explainers.attribution.base import BaselineExplainer, Maps
-from whenwhy.explainers.attribution.products import Factors, ProductExplainer
+from whenwhy.explainers.attribution.base import BaselineExplainer, Factors, Maps, ProductExplainer
 
 TOLERATED_GAP = 0.05
 

@@ -42,7 +42,7 @@ class OnePassExplainer(AttributionExplainer):
         is_one_batch = isinstance(data.X, np.ndarray) and not data.inputs and self.n_jobs == 1
         if not (is_own_class and is_one_batch):
             return super()._decide(data, target)
-        super()._decide(data[0], target)
+        self.context.check(data)
         X, rivals = np.asarray(data.X), np.full(len(data), NO_RIVAL)
 
         def score_of(cases: slice, outputs: np.ndarray) -> Score:

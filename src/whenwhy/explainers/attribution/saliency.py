@@ -8,9 +8,8 @@ import numpy as np
 from whenwhy.blackbox.fillers import Rng
 from whenwhy.blackbox.game import Game
 from whenwhy.errors import check_choice
-from whenwhy.explainers.attribution.base import BaselineExplainer, Maps
+from whenwhy.explainers.attribution.base import BaselineExplainer, Factors, Maps, ProductExplainer
 from whenwhy.explainers.attribution.one_pass import OnePassExplainer
-from whenwhy.explainers.attribution.products import Factors, ProductExplainer
 
 _FORMS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "absolute": np.abs,

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from whenwhy.blackbox.coalitions import coalition_scores
 from whenwhy.blackbox.fillers import Rng
 from whenwhy.blackbox.game import Game
 from whenwhy.blackbox.segments import equal_segments, renumbered
@@ -59,9 +60,9 @@ class TimeSHAP(GameExplainer):
         if self.budget is not None:
             count = min(count, int(self.spendable(self.budget, game, 20) * _PRUNING_SHARE) // 2 - 1)
         splits = np.unique(np.linspace(0, length - 1, count).round().astype(int))
-        is_older = np.arange(length) < splits[:, None, None]
-        masks = np.concatenate([is_older, ~is_older])
-        older, recent = np.split(game.play(len(masks), lambda _, rows: masks[rows]), 2, axis=1)
+        ids = np.searchsorted(splits, np.arange(length), side="right")[None] - 1
+        is_older = np.tri(len(splits), k=-1, dtype=bool)
+        older, recent = np.hsplit(coalition_scores(game, ids, np.vstack([is_older, ~is_older])), 2)
         # At the first split nothing is older, which gives the scores of no step and of all.
         worth = (older - older[:, :1] + recent[:, :1] - recent) / 2
         return np.where(np.abs(worth) <= self.tolerance, splits, 0).max(axis=1)
