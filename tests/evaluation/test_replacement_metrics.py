@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from torch import nn
 from toys import BUMP, assert_close, bump_model, linear, noise, planted
 
 import whenwhy as ww
@@ -86,6 +87,20 @@ def test_perturbing_the_true_points_costs_accuracy_and_random_ones_do_not():
     assert true.facts["intact accuracy"] == 1
     assert true["perturbation", "zero"].mean == 0.5 and true["perturbation", "zero"].passed
     assert not any(measure.passed for measure in random.measures)
+
+
+def test_a_forecasters_error_is_that_of_the_explained_output():
+    X, model = noise(6, 1, 20), ww.wrap(lambda X: X[:, 0, :2], output="values")
+    data = ww.Dataset(X, X[:, 0, :2] + [1, 3])
+    found = ww.evaluate(model, data, X, target=1, metrics="perturbation")
+    assert found.facts == pytest.approx({"intact mean error": 3})
+
+
+def test_the_activation_test_replaces_ever_more_of_what_the_map_does_not_protect():
+    layers = nn.Conv1d(1, 1, 1, bias=False), nn.AdaptiveAvgPool1d(1), nn.Flatten()
+    model = ww.wrap(nn.Sequential(*layers), output="values")
+    found = ww.evaluate(model, np.ones((1, 1, 100)), noise(1, 1, 100), metrics="activation_test")
+    assert_close(found.curves["activation_test (zero)"]["protected"][0], np.linspace(0, 0.9, 11))
 
 
 def test_swap_and_mean_tell_shape_from_level():

@@ -10,8 +10,10 @@ from sklearn.model_selection import cross_val_score
 from toys import bump_logits, bump_model, noise, planted, trained_fcn
 
 import whenwhy as ww
+from whenwhy.context import Context
 from whenwhy.trust import Abstaining, Conformal
 from whenwhy.trust.guarantees import cases_needed, p_values, threshold
+from whenwhy.trust.track_record import TrackRecord
 
 
 def blobs(n, seed, classes=3):
@@ -24,7 +26,7 @@ LOGISTIC = LogisticRegression().fit(*blobs(100, 0))
 
 def test_leaving_each_score_out_in_turn_gives_exactly_the_promised_rate():
     scores = noise(40)
-    for alpha in (0.025, 0.1, 0.33, 0.7):
+    for alpha in (0.025, 0.1, 0.31, 0.7):
         others = [np.delete(scores, i) for i in range(40)]
         above = [s > threshold(rest, alpha) for s, rest in zip(scores, others, strict=True)]
         rare = [p_values(s, rest) <= alpha for s, rest in zip(scores, others, strict=True)]
@@ -176,6 +178,15 @@ def test_the_audit_tests_windows_on_later_ones_and_so_finds_drift():
     assert growing["conformal"].figures["coverage"] < 0.5
     assert growing["abstention"].figures["refused"] > 0.5
     assert ["drifts" in caution for caution in growing.cautions] == [True, True]
+
+
+def test_a_forecast_gets_an_interval_only_from_outcomes_that_were_known_by_then():
+    data = ww.load(pd.DataFrame({"load": noise(40)}), window=4, forecast="load", horizon=5)
+    model = ww.wrap(lambda X: np.zeros((len(X), 5)), output="values")
+    record = TrackRecord(Context.of(model, data, None), data, model.predict(data))
+    low = record.intervals(data, record.forecasts)[0]
+    # The ninth window's outcome is complete five steps after its forecast.
+    assert np.flatnonzero(np.isfinite(low[:, 0]))[0] == 8 + 5
 
 
 def test_an_untrained_forecaster_is_told_which_channel_it_forecasts():
