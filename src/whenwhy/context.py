@@ -13,7 +13,7 @@ from whenwhy.blackbox.box import BlackBox
 from whenwhy.blackbox.fillers import Rng
 from whenwhy.blackbox.game import Game, case_rng
 from whenwhy.blackbox.scores import NO_RIVAL, Score, make_score
-from whenwhy.blackbox.wrapping import WrappedModel, is_flat, known_labels, wrap
+from whenwhy.blackbox.wrapping import WrappedModel, check_columns, is_flat, known_labels, wrap
 from whenwhy.data.dataset import Dataset, as_dataset
 from whenwhy.data.labels import class_indices, find_label
 from whenwhy.data.seen import is_among, remembered
@@ -67,6 +67,8 @@ class Context:
         """From what the user passed. The model is examined on the first series of `X`."""
         ordinary = None if background is None else as_dataset(background)
         data, wrapped = as_dataset(X), wrap(model)
+        for table in (X, background):
+            check_columns(wrapped.model, table)
         if hasattr(wrapped.model, "check_windows"):  # our forecasters know what they learned
             wrapped.model.check_windows(data)
         return cls(wrapped.bind(data, ordinary, flat=is_flat(X)), ordinary, wrapped.model)

@@ -42,6 +42,17 @@ def test_maps_are_those_of_the_logits(ending, method, options):
     assert_close(got, expected)
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+@pytest.mark.parametrize("ending", ["sigmoid", "softmax"])
+def test_torchscript_too(ending):
+    outputs, squash = ENDINGS[ending]
+    model = confident(outputs, squash)
+    scripted = ww.wrap(torch.jit.trace(model.model, torch.tensor(X)), classes=model.classes)
+    for method in ("saliency", "integrated_gradients"):
+        got, expected = (ww.explain(m, X, method, score="logit") for m in (scripted, model))
+        assert_close(got.values, expected.values)
+
+
 def test_the_default_score_the_saved_explainer_and_the_pruned_copy_keep_probabilities(tmp_path):
     model = confident(*ENDINGS["sigmoid"])
     viz = ww.TSViz(model).fit(X)

@@ -89,6 +89,14 @@ def test_a_forests_trees_are_asked_directly_and_give_its_own_answer(kind, y):
         ww.explain(forest, TABLE[:, :5], "occlusion")
 
 
+def test_columns_in_another_order_are_refused():
+    table = pd.DataFrame(TABLE, columns=[*"ABCDEFGH"])
+    explainer = ww.Occlusion(LogisticRegression().fit(table, Y)).fit(table)
+    for call in (explainer.explain, explainer.fit):
+        with pytest.raises(ww.WhenwhyError, match="another order"):
+            call(table.iloc[:, ::-1])
+
+
 def test_a_subclass_keeps_its_own_label():
     class Cautious(LogisticRegression):
         def predict(self, X):

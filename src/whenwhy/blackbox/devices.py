@@ -71,14 +71,18 @@ def series_that_fit(forward: Callable[[Tensor], Tensor], x: Tensor, room: int) -
     return max(1, room * len(x) // (_HEADROOM * max(1, tally.bytes)))
 
 
-class _Tally(TorchDispatchMode):
-    """Adds up what each operation allocates, and so leaves torch's own statistics alone."""
-
-    bytes = 0
+class DispatchMode(TorchDispatchMode):
+    """Sees each operation at torch's dispatcher."""
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         return False  # the default imports torch's compiler, which takes seconds
+
+
+class _Tally(DispatchMode):
+    """Adds up what each operation allocates, and so leaves torch's own statistics alone."""
+
+    bytes = 0
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **kwargs or {})

@@ -16,7 +16,7 @@ from whenwhy.blackbox.further import LENGTHS
 from whenwhy.blackbox.graph.freezing import agrees, freeze
 from whenwhy.blackbox.graph.nodes import Graph, Untraceable
 from whenwhy.blackbox.scores import to_logits
-from whenwhy.blackbox.squashes import Watching, likely_squash, squashed
+from whenwhy.blackbox.squashes import likely_squash, squashed, watching
 from whenwhy.errors import WhenwhyError, unknown
 
 # Steps to a batch: few enough that a convolution's activations stay in the processor's cache.
@@ -121,7 +121,7 @@ class Network(Adapter):
         """The user's own forward pass, up to its `squash`."""
         if self.squash is None:
             return self._run(x, **options)
-        with Watching(self.squash) as watch:
+        with watching(self.squash, self.module) as watch:
             answer = self._run(x, **options)
         if (logits := watch.logits_of(answer)) is not None:
             return logits
@@ -141,7 +141,7 @@ class Network(Adapter):
     def stop_at_logits(self, probe: np.ndarray, answer: np.ndarray, output: Output) -> bool:
         if (name := likely_squash(answer, output)) is None:
             return False
-        with torch.no_grad(), self.running(), Watching(name) as watch:
+        with torch.no_grad(), self.running(), watching(name, self.module) as watch:
             own = self._run(self.tensor(probe))
         logits = watch.logits_of(own)
         if logits is None or not logits.isfinite().all():

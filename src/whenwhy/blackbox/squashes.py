@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from whenwhy.blackbox.adapter import Output
+from whenwhy.blackbox.devices import DispatchMode
 
 
 def likely_squash(answer: np.ndarray, output: Output) -> str | None:
@@ -29,7 +30,12 @@ def squashed(logits: Tensor, name: str | None) -> Tensor:
     return logits.sigmoid() if name == "sigmoid" else getattr(torch, name)(logits, 1)
 
 
-class Watching(TorchFunctionMode):
+def watching(name: str, module: nn.Module) -> Any:
+    """TorchScript's calls show only at the dispatcher, where watching costs more."""
+    return (_AtDispatcher if isinstance(module, torch.jit.ScriptModule) else _InPython)(name)
+
+
+class _Watch:
     """Keeps the last call of one function, whether by a module, `F`, a method or an operator."""
 
     def __init__(self, name: str) -> None:
@@ -37,9 +43,9 @@ class Watching(TorchFunctionMode):
         self.name = name
         self._last: tuple[Tensor, Tensor] | None = None
 
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def call(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **kwargs or {})
-        if args and getattr(func, "__name__", "").partition(".")[0] == self.name:
+        if args and getattr(func, "__name__", "").partition(".")[0].lstrip("_") == self.name:
             self._last = args[0], result
         return result
 
@@ -50,3 +56,11 @@ class Watching(TorchFunctionMode):
         logits, result = self._last
         is_same = (answer.data_ptr(), answer.numel()) == (result.data_ptr(), result.numel())
         return logits if is_same else None
+
+
+class _InPython(_Watch, TorchFunctionMode):
+    __torch_function__ = _Watch.call
+
+
+class _AtDispatcher(_Watch, DispatchMode):
+    __torch_dispatch__ = _Watch.call

@@ -31,6 +31,7 @@ class WrappedModel:
 
     def predict(self, X: Any) -> np.ndarray:
         """The model's label, or its values, for each series."""
+        check_columns(self.model, X)
         data = as_dataset(X)
         box = self.bind(data, flat=is_flat(X))
         predicted = box.predict(data)[1]
@@ -189,6 +190,17 @@ def known_labels(data: Dataset, background: Dataset | None) -> np.ndarray | None
     """Each class label of the two, once."""
     parts = [part.labels for part in (data, background) if part and part.labels is not None]
     return distinct_labels(y for labels in parts for y in np.unique(labels)) if parts else None
+
+
+def check_columns(model: Any, X: Any) -> None:
+    """Series keep no column names, so scikit-learn could not notice this for itself."""
+    trained, given = getattr(model, "feature_names_in_", None), getattr(X, "columns", None)
+    if trained is None or given is None or list(given) == list(trained):
+        return
+    if set(given) == set(trained):
+        raise WhenwhyError(
+            "The table has the model's columns in another order. Pass X[model.feature_names_in_]."
+        )
 
 
 def is_flat(X: Any) -> bool:

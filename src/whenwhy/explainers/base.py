@@ -4,7 +4,7 @@ import warnings
 from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any, ClassVar, Literal, Self
 
-from whenwhy.blackbox.wrapping import wrap
+from whenwhy.blackbox.wrapping import check_columns, wrap
 from whenwhy.context import Context, Decisions
 from whenwhy.data.dataset import Dataset, as_dataset
 from whenwhy.errors import WhenwhyError, check_choice, check_count, unknown
@@ -109,6 +109,7 @@ class Explainer(Storable):
 
     def explain(self, X: Any, target: Any = None) -> Any:
         """Explain each series for `target`: by default the class that the model gives it."""
+        check_columns(self._wrapped.model, X)
         if self._context is None:
             self.fit(like=X)
         return self.explain_decided(self._decide(as_dataset(X), target))

@@ -137,9 +137,8 @@ class NearestNeighbours(Explainer):
             **self.context.result_fields(decisions),
         )
 
-    @property
-    def _picks_classes(self) -> bool:
-        return self.among is not None or self.against is not None or self.unlike
+    def _picks_classes(self, rivals: np.ndarray) -> bool:
+        return self.among is not None or self.unlike or bool(np.any(rivals != NO_RIVAL))
 
     def _candidates(
         self, decisions: Decisions, metric: str
@@ -153,7 +152,8 @@ class NearestNeighbours(Explainer):
                     part / references.scale for part in (X, references.series(X.shape[-1]))
                 )
             selves = [self._selves(data, case) for case in cases]
-            count = len(known) if self._picks_classes else self.k + max(map(len, selves))
+            is_picky = self._picks_classes(decisions.rivals[cases])
+            count = len(known) if is_picky else self.k + max(map(len, selves))
             lists = _shortlists(rows, known, metric, count)
             for case, row, own, is_listed in zip(cases, rows, selves, lists, strict=True):
                 is_listed[own] = False
@@ -178,7 +178,7 @@ class NearestNeighbours(Explainer):
             return ((answers == among) | (among == NO_RIVAL)) & (is_unlike | (not self.unlike))
 
         fitting = self._references.accepted(order, None, accepts, self.k)
-        nearest = list(islice(fitting if self._picks_classes else order, self.k))
+        nearest = list(islice(fitting if self._picks_classes(among) else order, self.k))
         if not nearest:
             raise WhenwhyError(
                 f"The background has no neighbour for case {decisions.data.ids[case]}. Add series "
