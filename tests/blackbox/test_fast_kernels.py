@@ -1,22 +1,20 @@
-from collections import Counter
-
 import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
-from toys import Lambda, assert_close, noise, randomised
+from toys import Lambda, assert_close, lstm, noise, randomised
 
 import whenwhy as ww
 from whenwhy.blackbox import paths
-from whenwhy.blackbox.graph import operations, recurrence, thrift, winograd
+from whenwhy.blackbox.graph import operations, recurrence, winograd
 
 
 @pytest.fixture
 def eager(monkeypatch):
     """Kernels take over at once, for the smallest of jobs."""
-    monkeypatch.setattr(thrift, "_IS_MEASURED", True)
-    monkeypatch.setattr(thrift, "_seconds_to_start", lambda module: 0)
-    monkeypatch.setattr(operations, "_FEWEST_KERNEL_STEPS", 0)
+    monkeypatch.setattr(operations, "_IS_MEASURED", True)
+    monkeypatch.setattr(operations, "_FEWEST_RECURRENT_STEPS", 0)
+    monkeypatch.setattr(paths, "_WORTH_LOADING", 0)
 
 
 @pytest.mark.parametrize(("width", "channels"), [(3, 32), (4, 5), (5, 33), (6, 64)])
@@ -129,9 +127,11 @@ def test_nan_comes_out_of_a_recurrence():
     assert recurrence.recur(x, [torch.zeros(1, 1, 1)], weights, False)[0].isnan().all()
 
 
-def test_a_kernel_waits_until_torch_has_spent_what_it_costs_to_start(monkeypatch):
-    monkeypatch.setattr(thrift, "_IS_MEASURED", True)
-    monkeypatch.setattr(thrift, "_spent", Counter())
-    x, a_second = torch.zeros(1), thrift._MULTIPLICATIONS_A_SECOND
-    assert [thrift.takes_over("never compiled", x, 3 * a_second) for _ in "12"] == [False, True]
-    assert not thrift.takes_over("never compiled", x.double(), a_second)
+@pytest.mark.parametrize("method", ["saliency", "integrated_gradients", "occlusion", "shapley"])
+def test_a_first_look_at_a_short_series_compiles_nothing(method, monkeypatch):
+    monkeypatch.delattr(winograd, "convolve")
+    monkeypatch.delattr(recurrence, "recur")
+    monkeypatch.delattr(paths._Walk, "along_kinks")
+    layers = [nn.Conv1d(1, 64, 3), nn.ReLU(), nn.Conv1d(64, 64, 3), nn.AdaptiveAvgPool1d(1)]
+    for model in (nn.Sequential(*layers, nn.Flatten()), ww.wrap(lstm(), layout="channels_last")):
+        assert ww.explain(model, noise(1, 1, 40), method).values.any()

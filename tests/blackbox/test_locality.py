@@ -113,6 +113,26 @@ def test_random_local_networks(seed, unguarded):
         assert_close(table.shapley_values(), scores @ shapley_weights(ids.max() + 1).T, 2e-3)
 
 
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+@pytest.mark.parametrize(
+    ("squash", "outputs", "score", "is_additive"),
+    [
+        (nn.Softmax(1), 3, "margin", True),
+        (nn.Softmax(1), 3, "logit", False),
+        (nn.LogSoftmax(1), 3, "margin", True),
+        (nn.Sigmoid(), 1, "logit", True),
+    ],
+)
+def test_a_scripted_network_keeps_its_squash(squash, outputs, score, is_additive, unguarded):
+    model = torch.jit.script(nn.Sequential(cnn(1, outputs), squash))
+    game, ids = game_of(model, noise(2, 1, 60), score=score), segment(noise(1, 60), 5)
+    values = tables_for(game, ids, 100).shapley_values()
+    assert (values is not None) == is_additive
+    if is_additive:
+        scores = game.play(32, lambda _, rows: all_subsets(5)[rows][:, ids])
+        assert_close(values, scores @ shapley_weights(5).T, 2e-3)
+
+
 def over_time(layer):
     return Lambda(lambda m, x: m.a(x.transpose(1, 2)).transpose(1, 2), a=layer)
 

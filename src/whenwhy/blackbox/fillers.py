@@ -96,12 +96,16 @@ def _gaps(keep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _interpolate(x: np.ndarray, keep: np.ndarray) -> np.ndarray:
-    before, after = _gaps(keep)
-    length = x.shape[-1]
-    share = (np.arange(length) - before) / np.maximum(after - before, 1)
-    share = np.where(before < 0, 1, np.where(after == length, 0, share))
-    line = _at(x, before) * (1 - share) + _at(x, after) * share
-    return np.where(after - before > length, channel_moments([x])[0], line)
+    """Once both ends of every row are known, all rows can be interpolated as one line."""
+    line = np.repeat(x[None], len(keep), axis=0)
+    known = np.broadcast_to(keep, line.shape).copy()
+    ends = np.stack([keep.argmax(axis=-1), x.shape[-1] - 1 - keep[..., ::-1].argmax(axis=-1)], -1)
+    has_any = keep.any(axis=-1, keepdims=True)
+    line[..., [0, -1]] = np.where(has_any, _at(x, ends), mean_of_present(x, axis=1)[:, None])
+    known[..., [0, -1]] = True
+    given, gaps = np.flatnonzero(known), np.flatnonzero(~known)
+    line.put(gaps, np.interp(gaps, given, line.take(given)))
+    return line
 
 
 def _reverse(x: np.ndarray, keep: np.ndarray) -> np.ndarray:

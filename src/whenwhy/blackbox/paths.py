@@ -10,14 +10,14 @@ from torch import Tensor
 
 from whenwhy.blackbox.gradients import gradient
 from whenwhy.blackbox.graph.nodes import Graph, Node
-from whenwhy.blackbox.graph.operations import is_affine
-from whenwhy.blackbox.graph.thrift import takes_over
+from whenwhy.blackbox.graph.operations import is_affine, suits_kernels
 from whenwhy.blackbox.network import Network, to_numpy
 from whenwhy.blackbox.scores import Score
 
-# Following the kinks pays for a convolution of this many multiplications, at this many points or
-# more. It holds all of those points' values at once, which bounds their number.
-_WORTH_FOLLOWING = 10**6
+# Following the kinks pays for a convolution of so many multiplications, at so many points. It holds
+# all of those points' values at once, which bounds their number. A small job would not win back
+# the time that its kernels take to load.
+_WORTH_FOLLOWING, _WORTH_LOADING = 10**6, 2 * 10**9
 _FEWEST_KINKED_POINTS = 16
 _MOST_KINKED_VALUES = 2**24
 # Finding a rule's points costs the cube of their number, so many are shared among several rules.
@@ -38,6 +38,7 @@ def path_gradients(
     with network.differentiating():
         graph = network.graph(network.tensor(X[:1]))
         stem = _stem(graph) if graph else []
+        kinked = graph and _worth_following(_after_relu(graph, stem), len(X), steps)
         points = network.tensor(_gauss_legendre(steps))
         for first in range(0, len(X), together):
             cases = slice(first, first + together)
@@ -45,7 +46,10 @@ def path_gradients(
             begins, ends = (graph.run({graph.input: s}, stem) if graph else [s] for s in (start, x))
             lines = [(begin, end.detach() - begin) for begin, end in zip(begins, ends, strict=True)]
             walk = _Walk(network, graph, score[cases], points, size)
-            sums = walk.along_kinks(stem, lines) or walk.point_by_point(stem, lines)
+            if kinked and suits_kernels(x):
+                sums = [walk.along_kinks(kinked, *lines[0])]
+            else:
+                sums = walk.point_by_point(stem, lines)
             gradients[cases] = to_numpy(torch.autograd.grad(ends, x, sums)[0])
     return gradients
 
@@ -79,21 +83,12 @@ class _Walk:
                 total += slopes.unflatten(0, (len(total), -1)).sum(dim=1)
         return sums
 
-    def along_kinks(self, nodes: list[Node], lines: list[tuple[Tensor, Tensor]]) -> list[Tensor]:
-        """The same sums, where a ReLU and a convolution come next; otherwise an empty list."""
-        start, rise = lines[0]
-        convolution = self.graph and _after_relu(self.graph, nodes)
-        if not convolution:
-            return []
-        at_once = min(len(self.points), _MOST_KINKED_VALUES // math.prod(convolution.shape[1:]))
-        work = convolution.args["weight"].numel() * convolution.shape[2]
-        is_large = at_once >= _FEWEST_KINKED_POINTS and work >= _WORTH_FOLLOWING
-        if not (is_large and takes_over("kinks", start, 2 * work * len(start) * len(self.points))):
-            return []
+    def along_kinks(self, convolution: Node, start: Tensor, rise: Tensor) -> Tensor:
+        """The same sum, where a ReLU and the convolution come next."""
         from whenwhy.blackbox.graph.kinks import KinkedLine
 
         total = torch.zeros_like(rise)
-        for shares, weights in self._portions(at_once):
+        for shares, weights in self._portions(_points_at_once(convolution)):
             line = KinkedLine(convolution, start, rise, shares.contiguous())
             values = line.points()
             # Several cases come together only if they fit one batch, so a split divides one case.
@@ -103,7 +98,7 @@ class _Walk:
             ):
                 some.copy_(self._slopes([convolution], [some.detach()], own)[0])
             total += line.summed_gradient(values)
-        return [total]
+        return total
 
     def _portions(self, most: int) -> list[Tensor]:
         """The points' shares and weights, so many at a time."""
@@ -124,6 +119,17 @@ class _Walk:
 def _on_line(start: Tensor, rise: Tensor, shares: Tensor) -> Tensor:
     shares = shares.reshape(-1, *(1,) * (start.ndim - 1))
     return torch.addcmul(start[:, None], rise[:, None], shares).flatten(0, 1)
+
+
+def _points_at_once(convolution: Node) -> int:
+    return _MOST_KINKED_VALUES // math.prod(convolution.shape[1:])
+
+
+def _worth_following(convolution: Node | None, cases: int, points: int) -> Node | None:
+    if convolution is None or min(points, _points_at_once(convolution)) < _FEWEST_KINKED_POINTS:
+        return None
+    work = convolution.args["weight"].numel() * convolution.shape[2]
+    return convolution if work >= max(_WORTH_FOLLOWING, _WORTH_LOADING / cases / points) else None
 
 
 def _after_relu(graph: Graph, stem: list[Node]) -> Node | None:

@@ -9,7 +9,6 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from whenwhy.blackbox.graph.nodes import Node
-from whenwhy.blackbox.graph.thrift import takes_over
 
 ACTIVATIONS = {
     *("relu", "relu6", "leaky_relu", "prelu", "elu", "selu", "celu", "gelu", "silu", "mish"),
@@ -23,11 +22,15 @@ RECURRENCES = {"lstm", "gru", "rnn_tanh", "rnn_relu"}
 # These turn logits into probabilities or their logarithms.
 SQUASHES = {"softmax", "log_softmax", "sigmoid"}
 
-_FEWEST_KERNEL_STEPS = 1000
-# To pay for its transform, each value must take part in so many multiplications.
+# The Numba kernels are measured on these processors only. They take seconds to compile and tenths
+# to load, so each waits for a batch that only a sizeable job would make.
+_IS_MEASURED = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+_FEWEST_WINOGRAD_STEPS, _FEWEST_WINOGRAD_PRODUCTS = 1500, 9e7
+_FEWEST_RECURRENT_STEPS = 45_000
+# The kernel works on 32 cases however few it is given, and even so beats torch's GRU.
+_FEWEST_RECURRENT_CASES = {"lstm": 24, "gru": 2}
+# To pay for Winograd's transform, each value must take part in so many multiplications.
 _WINOGRAD_FROM = 80
-# A recurrent kernel works on 32 cases at once, however few it is given.
-_FEWEST_RECURRENT_CASES = {"lstm": 24, "gru": 1}
 
 _ALWAYS_AFFINE = {
     *("add", "sub", "rsub", "neg", "cat", "concat", "concatenate", "stack", "pad", "flip"),
@@ -82,6 +85,10 @@ def convolution(
     return (result.relu_() if relu else result).squeeze(2)
 
 
+def suits_kernels(x: Tensor) -> bool:
+    return _IS_MEASURED and x.is_cpu and x.dtype == torch.float32
+
+
 def outputs_at_once(weight: Tensor) -> int:
     """How many neighbouring outputs Winograd's method gives together; 1 where it does not pay."""
     outputs, inputs, _, width = weight.shape
@@ -93,8 +100,8 @@ def _gains_from_winograd(input: Tensor, weight: Tensor) -> bool:
     steps = len(input) * input.shape[2]
     return (
         outputs_at_once(weight) > 1
-        and steps >= _FEWEST_KERNEL_STEPS
-        and takes_over("winograd", input, steps * weight.numel())
+        and steps >= max(_FEWEST_WINOGRAD_STEPS, _FEWEST_WINOGRAD_PRODUCTS / weight.numel())
+        and suits_kernels(input)
     )
 
 
@@ -112,7 +119,7 @@ def recurrence(node: Node) -> Callable[..., Any]:
         n = x.shape[1]
         states = [s if s.shape[1] == n else s[:, :1].repeat(1, n, 1) for s in states_of(args)]
         is_projected = states[0].shape != states[-1].shape
-        if is_plain and not is_projected and _gains_from_blocks(node.name, x, args["params"]):
+        if is_plain and not is_projected and _gains_from_blocks(node.name, x):
             from whenwhy.blackbox.graph.recurrence import recur
 
             outputs, *last = recur(x, states, args["params"], args["bidirectional"])
@@ -122,15 +129,10 @@ def recurrence(node: Node) -> Callable[..., Any]:
     return run
 
 
-def _gains_from_blocks(name: str, x: Tensor, weights: list[Tensor]) -> bool:
+def _gains_from_blocks(name: str, x: Tensor) -> bool:
     steps, cases, _ = x.shape
-    # Torch's recurrences do a quarter as many multiplications a second as its convolutions.
-    work = 4 * steps * cases * sum(weight.numel() for weight in weights)
-    return (
-        cases >= _FEWEST_RECURRENT_CASES.get(name, math.inf)
-        and steps * cases >= _FEWEST_KERNEL_STEPS
-        and takes_over("recurrence", x, work)
-    )
+    is_wide = cases >= _FEWEST_RECURRENT_CASES.get(name, math.inf)
+    return is_wide and steps * cases >= _FEWEST_RECURRENT_STEPS and suits_kernels(x)
 
 
 def scale_shift(input: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
