@@ -94,6 +94,13 @@ def test_answers_come_back_in_the_order_of_the_cases():
     assert model.predict([noise(1, n) for n in (9, 5, 7)]).tolist() == [9, 5, 7]
 
 
+def test_a_failure_leaves_no_cases_inputs_behind():
+    box = ww.wrap(NETWORK).bind(DATA, flat=False)
+    with pytest.raises(ww.WhenwhyError, match="The model failed") as kept:
+        box.predict(DATA.but(X=DATA.X[..., :1]))
+    assert kept.traceback and not box.further.held_for(1)
+
+
 def test_missing_inputs_are_never_made_up():
     with pytest.raises(ww.WhenwhyError, match=r"takes 2 inputs \(x, static\)"):
         ww.explain(NETWORK, DATA.X, "saliency")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -121,8 +122,8 @@ class BlackBox:
     def _for_each_case(
         self, data: Dataset, answer: Callable[[np.ndarray, np.ndarray], np.ndarray]
     ) -> np.ndarray:
-        batches = self.further.batches(data, _CELLS_AT_ONCE)
-        return in_case_order([(cases, answer(cases, X)) for cases, X in batches])
+        with closing(self.further.batches(data, _CELLS_AT_ONCE)) as batches:
+            return in_case_order([(cases, answer(cases, X)) for cases, X in batches])
 
     def _ask(self, X: np.ndarray) -> np.ndarray:
         size = self.adapter.batch_size(X.shape)

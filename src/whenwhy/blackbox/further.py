@@ -5,7 +5,7 @@ baseline, borrowed from a neighbour. All of them get that case's further inputs,
 while it is explained. Outside such a scope the model cannot be asked, so none can be mixed up.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -64,8 +64,13 @@ class FurtherInputs:
             members.setdefault(b"".join(value.tobytes() for value in row), []).append(case)
         return [np.array(cases) for cases in members.values()]
 
-    def batches(self, data: Dataset, cells: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Positions and series of one length, about `cells` values. Their inputs are held."""
+    def batches(
+        self, data: Dataset, cells: int
+    ) -> Generator[tuple[np.ndarray, np.ndarray], None, None]:
+        """Positions and series of one length, about `cells` values.
+
+        Their inputs are held until the next batch, or until this is closed.
+        """
         for alike in self.groups(data):
             series = data.X if len(alike) == len(data) else take(data.X, alike)
             with self.of(data, alike[0]):

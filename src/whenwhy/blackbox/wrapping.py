@@ -64,10 +64,8 @@ class WrappedModel:
         adapter.examine(probe)
         _check_repeatable(adapter, probe, answer)
 
-        labels, task = (
-            known_labels(data, background),
-            data.task or getattr(background, "task", None),
-        )
+        labels = known_labels(data, background)
+        task = data.task or (None if background is None else background.task)
         if self.classes is not None:
             task, labels = "classification", self.classes
         output = (
@@ -121,12 +119,7 @@ class WrappedModel:
                 f"classes= names {len(self.classes)} classes ({listed(self.classes)}), but the "
                 f"model has {count}. Name each one, in the order of its outputs."
             )
-        own = (
-            []
-            if adapter.classes is None
-            else [find_label(c, adapter.classes) for c in self.classes]
-        )
-        if None not in own and own != sorted(own):  # type: ignore[type-var]
+        if adapter.classes is not None and _is_reordering(self.classes, adapter.classes):
             raise WhenwhyError(
                 f"classes= has the model's own labels in another order ({listed(self.classes)}), "
                 "which would swap them. Leave it out."
@@ -206,6 +199,11 @@ def check_columns(model: Any, X: Any) -> None:
 def is_flat(X: Any) -> bool:
     """Whether the user passed series without a channel axis."""
     return not isinstance(X, Dataset) and np.ndim(next(iter(X[:1]))) < 2
+
+
+def _is_reordering(names: np.ndarray, own: np.ndarray) -> bool:
+    places = [find_label(name, own) for name in names]
+    return set(places) == set(range(len(own))) and places != list(range(len(own)))
 
 
 def _settle_layout(

@@ -49,9 +49,8 @@ def pack(explainer: "Explainer") -> Parcel:
                 return _Absent, ()
             # torch's parametrisations, such as weight norm, refuse pickle for the sake of their
             # generated classes, which cloudpickle can send.
-            if type(value).__module__ == "torch.nn.utils.parametrize" and hasattr(
-                value, "parametrizations"
-            ):
+            is_generated = type(value).__module__ == "torch.nn.utils.parametrize"
+            if is_generated and hasattr(value, "parametrizations"):
                 return object.__new__, (type(value),), vars(value)
             return super().reducer_override(value)
 
