@@ -56,8 +56,7 @@ class Patch:
 
 @dataclass
 class StretchSearch:
-    """A `network`'s gradient and `forecast` foresee what candidates will do, so that the model is
-    asked about very few."""
+    """With a `network`, its gradient and the `forecast` leave very few candidates to ask about."""
 
     trial: Trial
     copier: Copier
@@ -94,7 +93,8 @@ class StretchSearch:
                 cut //= 2
 
     def _offer(self, patch: Patch) -> None:
-        self.trial.offers.append(Edit(patch.series, self.sources[patch.donor]))
+        # A copy, or the edit would keep its whole batch of candidates in memory.
+        self.trial.offers.append(Edit(patch.series.copy(), self.sources[patch.donor]))
 
     async def _slope(self, series: np.ndarray) -> np.ndarray | None:
         return (await self.trial.slope(self.network, series))[1] if self.network else None
@@ -112,11 +112,8 @@ class StretchSearch:
         added = self.copier.added(masks, donors)
         costs = size(masks) - list(map(np.vdot, added, (self.realism[at] for at in donors)))
         series = self.trial.limits.apply(np.add(added, self.trial.x, out=added))
-        verdicts = await self.trial.judge(series)
-        return [
-            Patch(*row)
-            for row in zip(masks, donors.tolist(), series, costs, *verdicts, strict=True)
-        ]
+        leads, passes = await self.trial.judge(series)
+        return list(map(Patch, masks, donors.tolist(), series, costs, leads, passes))
 
     async def _grow(self) -> Patch | None:
         """At each size, try a fresh window, and the best smaller edit with one window more."""
