@@ -15,7 +15,7 @@ from benchmarks.data import CACHE, splits
 from benchmarks.tables import relative_error, timed, tuned
 
 MODEL = CACHE / "forda.keras"
-STEPS, WINDOW, CASES = 40, 10, 16
+STEPS, WINDOW, CASES = 50, 10, 16
 
 
 def with_captum(model):
@@ -24,7 +24,7 @@ def with_captum(model):
 
     def paths(X, size):
         method = captum.attr.IntegratedGradients(model)
-        settings = {"n_steps": STEPS, "method": "riemann_middle", "internal_batch_size": size}
+        settings = {"n_steps": STEPS, "internal_batch_size": size}
         return torch.cat([method.attribute(x, 0, 0, **settings) for x in torch.tensor(X).split(1)])
 
     def windows(X, size):
@@ -49,8 +49,9 @@ def by_hand(model, backend):
         return np.concatenate([function(X[i : i + size]) for i in range(0, len(X), size)])
 
     def paths(X, size):
-        shares = ((np.arange(STEPS, dtype=np.float32) + 0.5) / STEPS)[:, None, None]
-        return [x * batched(slopes, shares * x, size).mean(axis=0) for x in X]
+        nodes, weights = np.polynomial.legendre.leggauss(STEPS)
+        shares = (nodes[:, None, None].astype(np.float32) + 1) / 2
+        return [x * np.average(batched(slopes, shares * x, size), 0, weights) for x in X]
 
     def windows(X, size):
         offsets = np.arange(X.shape[1]) - np.arange(X.shape[1] - WINDOW + 1)[:, None]

@@ -5,6 +5,7 @@ import json
 import os
 import uuid
 from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,10 +15,12 @@ import safetensors.numpy
 
 from whenwhy.errors import WhenwhyError, gist
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEY = "whenwhy"
 
 PathLike = str | os.PathLike[str]
+# By identity, so that an array that many cases share is saved once: its name, and itself.
+_Arrays = dict[int, tuple[str, np.ndarray]]
 
 
 def check_writable(path: PathLike) -> None:
@@ -57,9 +60,10 @@ class Storable:
         return write_whole(path, self.to_bytes())
 
     def to_bytes(self) -> bytes:
-        arrays: dict[str, np.ndarray] = {}
+        arrays: _Arrays = {}
         header = {"version": FORMAT_VERSION, "root": _encode(self, arrays)}
-        return safetensors.numpy.save(arrays, {_KEY: json.dumps(header)})
+        tensors = {name: _as_tensor(array) for name, array in arrays.values()}
+        return safetensors.numpy.save(tensors, {_KEY: json.dumps(header)})
 
     def to_state(self) -> dict[str, Any]:
         fields = dataclasses.fields(self)  # type: ignore[arg-type]
@@ -78,8 +82,8 @@ def is_saved_file(path: PathLike) -> bool:
         return False
 
 
-def read_saved(path: PathLike, build: Callable[[str, dict[str, Any]], Any]) -> Any:
-    """Open a saved file. `build(kind, state)` makes each object in it."""
+def read_saved(path: PathLike, build: Callable[[int, str, dict[str, Any]], Any]) -> Any:
+    """Open a saved file. `build(version, kind, state)` makes each object in it."""
     if not Path(path).is_file():
         raise WhenwhyError(f"There is no file {path}. Check the name and the folder.")
     if not is_saved_file(path):
@@ -89,16 +93,19 @@ def read_saved(path: PathLike, build: Callable[[str, dict[str, Any]], Any]) -> A
             header = json.loads(file.metadata()[_KEY])
             if header["version"] > FORMAT_VERSION:
                 raise WhenwhyError(f"{path} comes from a newer whenwhy. Upgrade to open it.")
-            return _decode(header["root"], file.get_tensor, build)
+            fetch = cache(lambda name, dtype: file.get_tensor(name).view(dtype))
+            return _decode(header["root"], fetch, partial(build, header["version"]))
     except WhenwhyError:
         raise
     except Exception as error:
         raise WhenwhyError(f"{path} is damaged ({gist(error)}). Save it again.") from error
 
 
-def _encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
+def _encode(value: Any, arrays: _Arrays) -> Any:
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return {"scalar": _encode_array(np.asarray(value), arrays)}
     if isinstance(value, np.generic):
-        return value.item()
+        value = value.item()
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, np.ndarray):
@@ -116,19 +123,23 @@ def _encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     )
 
 
-def _encode_array(array: np.ndarray, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
+def _encode_array(array: np.ndarray, arrays: _Arrays) -> dict[str, Any]:
     if array.dtype.kind in "UO":
         items = _encode(array.ravel().tolist(), arrays)
         return {"items": items, "dtype": array.dtype.kind, "shape": array.shape}
-    name = str(len(arrays))
-    arrays[name] = np.asarray(
-        array.view(np.int64) if array.dtype.kind in "Mm" else array, order="C"
-    )
-    return {"array": name, "dtype": array.dtype.str}
+    if array.dtype.kind not in "biufMm" or array.itemsize > 8:
+        raise WhenwhyError(f"An array of {array.dtype} cannot be saved. Use real numbers or text.")
+    name, _ = arrays.setdefault(id(array), (str(len(arrays)), array))
+    return {"array": name, "dtype": array.dtype.newbyteorder("<").str}
+
+
+def _as_tensor(array: np.ndarray) -> np.ndarray:
+    array = np.asarray(array, array.dtype.newbyteorder("<"), order="C")
+    return array.view("<i8") if array.dtype.kind in "Mm" else array
 
 
 def _decode(
-    node: Any, fetch: Callable[[str], np.ndarray], build: Callable[[str, dict[str, Any]], Any]
+    node: Any, fetch: Callable[..., np.ndarray], build: Callable[[str, dict[str, Any]], Any]
 ) -> Any:
     match node:
         case list():
@@ -138,9 +149,13 @@ def _decode(
         case {"dict": pairs}:
             return dict(_decode(pairs, fetch, build))
         case {"array": name, "dtype": dtype}:
-            return fetch(name).view(dtype)
+            return fetch(name, dtype)
         case {"items": items, "dtype": dtype, "shape": shape}:
-            return np.array(_decode(items, fetch, build), dtype=dtype).reshape(shape)
+            # Item by item, or lists of one length would become an axis.
+            flat = np.fromiter(_decode(items, fetch, build), object)
+            return (flat if dtype == "O" else flat.astype(str)).reshape(shape)
+        case {"scalar": array}:
+            return _decode(array, fetch, build)[()]
         case {"kind": kind, "state": state}:
             return build(kind, _decode(state, fetch, build))
     return node

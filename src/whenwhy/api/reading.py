@@ -16,7 +16,7 @@ def read(path: PathLike, *, model: Any = None) -> Any:
             too, unless the model is one of ours, which the file then holds.
     """
 
-    def build(kind: str, state: dict[str, Any]) -> Any:
+    def build(version: int, kind: str, state: dict[str, Any]) -> Any:
         if kind not in SAVED:
             raise WhenwhyError(f"{path} holds a {kind!r}, which this whenwhy does not know.")
         cls = getattr(import_module(SAVED[kind]), kind)
