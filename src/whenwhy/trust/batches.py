@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -33,7 +34,9 @@ def through(network: "Network", data: Dataset, work: Work) -> Any:
     shape = data.X[0].shape
     with network.further.of(data):
         cells = network.batch_size(shape) * math.prod(shape)
-    return _in_order(network.further.batches(data, cells), work)
+    # Closed at once, or the traceback of an error would go on holding the further inputs.
+    with closing(network.further.batches(data, cells)) as batches:
+        return _in_order(batches, work)
 
 
 def _in_order(batches: Iterable[tuple[np.ndarray, np.ndarray]], work: Work) -> Any:
