@@ -1,4 +1,4 @@
-"""Every command, and the Python call that does its work, on 40 test cases or more."""
+"""Every command, and the Python call that does its work, on 20 test cases or more."""
 
 import tempfile
 from dataclasses import replace
@@ -11,7 +11,7 @@ from benchmarks.everything.work import Work
 
 NAMES = ["explain", "explain --folder", "compare", "evaluate", "audit", "serve", "demo", "methods"]
 INPUTS = {
-    name: replace(given, cases=40) for name, given in FOR_METHODS.items() if name != "many cases"
+    name: replace(given, cases=20) for name, given in FOR_METHODS.items() if name != "many cases"
 }
 
 

@@ -95,16 +95,19 @@ class AsClassifier:
         return self.predict_proba(X).argmax(axis=1)
 
 
-FOR_MODELS = {
+FOR_METHODS = {
     "small": Input("background"),
     "long": Input("steps", steps=500),
     "channels": Input("channels", channels=6),
-}
-FOR_METHODS = FOR_MODELS | {
-    "cases": Input("cases", cases=10),
-    "many cases": Input("cases", cases=300),
+    "cases": Input("cases", cases=4),
+    "many cases": Input("cases", cases=200),
     "LSTM": Input("steps", "LSTM", cases=2, channels=3, steps=50),
     "forest": Input("cases", "forest", cases=2),
+}
+FOR_MODELS = {
+    "small": Input("background", background=20),
+    "long": Input("steps", background=20, steps=150),
+    "channels": Input("channels", background=20, channels=6),
 }
 FOR_READERS = {
     "small": Input("background", background=20),

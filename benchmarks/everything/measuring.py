@@ -17,8 +17,8 @@ from benchmarks.tables import with_peak
 LIMIT_SECONDS = 20
 # The shortest run counts. Quick work is repeated for a while, and all but slow work runs twice.
 STEADY_SECONDS, SLOW_SECONDS = 0.25, 1
-# "many cases" is for what takes less than this on a hundred.
-QUICK_SECONDS = 0.1
+# "many cases" is for what takes less than this on ten times "cases".
+QUICK_SECONDS = 0.05
 clock = time.perf_counter
 
 

@@ -40,7 +40,7 @@ COUNTERFACTUAL_PEERS = {
 }
 
 
-def shared_options(method, steps):
+def options_for(method, steps):
     windows = {"window": steps // 10, "stride": max(1, steps // 100)}
     segments = {"segments": 20, "budget": 256}
     return {
@@ -53,12 +53,15 @@ def shared_options(method, steps):
         "importance_in_time": {"draws": 3},
         "dynamask": {"steps": 50},
         "extremal_mask": {"steps": 50},
+        # By default these train for longer on less data, which would hide how they grow.
+        "plot_student": {"samples": 200, "epochs": 2},
+        "tsinsight": {"epochs": 10},
     }.get(method, {})
 
 
 def work(method, given):
     model, train, test = _subject(method, given), given.train(), given.test()
-    options, peer = shared_options(method, given.steps), None
+    options, peer = options_for(method, given.steps), None
     if method in ATTRIBUTION_PEERS:
         peer = _attribution_peer(method, given, model, options)
         options = options | ATTRIBUTION_PEERS[method][1]
