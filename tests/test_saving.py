@@ -12,7 +12,7 @@ import whenwhy as ww
 from whenwhy.data.splitting import hold_out
 from whenwhy.storage import Storable, read_saved
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=30)
+seeded = settings(settings.get_profile("ci"), max_examples=30)  # seeded, and with no clock
 
 
 @dataclass

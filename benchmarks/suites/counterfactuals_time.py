@@ -24,7 +24,7 @@ def rows(folder):
 def _beside_native_guide(folder):
     """Both sides are set up once, untimed; "with set-up" times that too."""
     for name, model, train, cases in subjects(folder, resnet, CASES):
-        ww.explain(model, train[0], "counterfactual", background=train)
+        ww.explain(model, train[:8], "counterfactual", background=train)
         our_start, ours = timed(partial(ww.Counterfactual(model, progress=False).fit, train))
         their_start, theirs = timed(partial(native_guide, model, train))
         # Only one run, for a second would find the model's answers for the donors remembered.

@@ -2,6 +2,7 @@
 
 import warnings
 import zipfile
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -60,6 +61,24 @@ def long_csv(layout):
     )
 
 
+def wide_table(cases, steps, suffix):
+    """One row a case: a CSV with a header, or the UCR archive's TSV."""
+    X = np.random.default_rng(0).normal(size=(steps, cases)).round(4)
+    table = pa.table({"label": np.arange(cases) % 2} | {f"t{t}": x for t, x in enumerate(X)})
+    spelling = {} if suffix == "csv" else {"include_header": False, "delimiter": "\t"}
+    options = pyarrow.csv.WriteOptions(**spelling)
+    return cached(f"{cases}x{steps}.{suffix}", lambda to: pyarrow.csv.write_csv(table, to, options))
+
+
+def wide_rows():
+    for cases, steps in [(100, 96), (200, 3000), (20_000, 50)]:
+        for suffix, spelling in {"csv": {}, "tsv": {"sep": "\t", "header": None}}.items():
+            path = wide_table(cases, steps, suffix)
+            ours, _ = timed(partial(ww.load, path), 3)
+            theirs, _ = timed(partial(pd.read_csv, path, **spelling), 3)
+            yield {"one row a case": path.name, "whenwhy, s": ours, "read_csv, s": theirs}
+
+
 def as_ts(folder, name):
     return cached(f"{name}.ts", lambda path: write_ts(splits(folder, name)[0], path))
 
@@ -103,6 +122,7 @@ def rows(folder):
             "read_csv, s": theirs,
             "ratio": ours / theirs,
         }
+    yield from wide_rows()
     made = [as_ts(folder, name) for name in ("ItalyPowerDemand", "ECG200", "Epilepsy", "FordA")]
     for path in [*made, folder / "JapaneseVowels_TEST.ts"]:
         ours, _ = timed(lambda path=path: ww.load(path), 5)
