@@ -44,15 +44,10 @@ def section(study: Study) -> Section:
 def _spectra(study: Study) -> Spectrum:
     """By gradients where the model has them, and otherwise by removing bands."""
     data = study.data[study.spread(study.affordable(_CASES, least=2))]
-
-    def by(base: str) -> Spectrum:
-        return study.fit("frequency", base=base).explain(data, study.target)
-
-    try:
-        result = by("integrated_gradients")
-    except WhenwhyError:
-        data = data[: max(2, len(data) // data.n_channels)]
-        result = by("occlusion")
+    base = "integrated_gradients"
+    if not study.context.has_gradients(data):
+        base, data = "occlusion", data[: max(2, len(data) // data.n_channels)]
+    result = study.fit("frequency", base=base).explain(data, study.target)
     if len({result.unit(case) for case in range(len(result))}) > 1:
         return replace(result, data=result.data.but(times=None))
     return result
