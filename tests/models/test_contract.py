@@ -223,10 +223,11 @@ def test_its_account_and_summary_are_worded_drawn_and_saved(name, tmp_path):
         clone(model).summary()
 
 
-def test_only_a_table_of_series_has_a_number_of_features():
+def test_only_a_table_of_fixed_width_has_a_number_of_features():
     data, model = planted(4), models.MLP(width=2, epochs=1)
     assert model.fit(data.X[:, 0], data.y).n_features_in_ == 48
     assert not hasattr(model.fit(data), "n_features_in_")
+    assert not hasattr(models.FuzzyRules().fit(data.X[:, 0], data.y), "n_features_in_")
 
 
 def test_intrinsic_names_what_it_needs():

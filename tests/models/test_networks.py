@@ -43,10 +43,10 @@ def test_unequal_lengths():
 
 
 def test_rare_cases_are_topped_up_and_yet_the_probabilities_keep_to_their_true_share(monkeypatch):
-    batches, loss = [], MLP._loss
-    monkeypatch.setattr(MLP, "_loss", lambda model, x, y: batches.append(y) or loss(model, x, y))
+    batches, loss = [], FCN._loss
+    monkeypatch.setattr(FCN, "_loss", lambda model, x, y: batches.append(y) or loss(model, x, y))
     X, y = np.ones((64, 1, 4)), np.arange(64) < 4
-    model = MLP(width=2, epochs=25, learning_rate=0.1).fit(X, y)
+    model = FCN(width=2, epochs=25, learning_rate=0.1).fit(X, y)
     assert min(batch.sum() for batch in batches) == 4
     assert model.predict_proba(X[:1])[0, 1] == pytest.approx(1 / 16, abs=0.025)
 

@@ -71,7 +71,8 @@ class Model(BaseEstimator, Storable):
         for name in self._learned():
             delattr(self, name)
         self.__dict__.update(vars(twin))
-        if getattr(X, "ndim", None) == 2:  # scikit-learn counts the features of a table alone
+        # scikit-learn counts features only in a table, and takes their number for fixed.
+        if getattr(X, "ndim", None) == 2 and not self.takes_any_length:
             self.n_features_in_ = X.shape[1]
         return self
 

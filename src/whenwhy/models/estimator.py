@@ -22,8 +22,6 @@ from whenwhy.models.training import Lesson, load_weights, seeded, topped_up, tra
 
 _MOST_EPOCHS = 200
 _STEPS_AT_ONCE, _CELLS_AT_ONCE = 16_000, 2**17
-# Where one class has more than this share of the cases, a short training learns little but to
-# name it. The others are then topped up in each batch.
 _LOPSIDED = 0.75
 
 
@@ -32,9 +30,7 @@ class NetworkEstimator(Model):
     """A torch network that takes raw `(cases, channels, time)` series, and standardises them.
 
     It trains with Adam on a warm-up and cosine schedule. Series of unequal length are batched with
-    their like and stretched to one length, in training only. Where one class has over three
-    quarters of the cases, each batch is topped up with the others, and the loss allows for that.
-    `.network()` gives the torch module.
+    their like and stretched to one length, in training only. `.network()` gives the torch module.
 
     Args:
         epochs: by default 8 to 200, fewer for more data, so that a small set trains in about half a
@@ -194,6 +190,9 @@ class NetworkEstimator(Model):
 
 class NetworkClassifier(NetworkEstimator, Classifier):
     network_output = "logits"
+    # Where one class has most of the cases, a mean over time spends a short training on naming that
+    # class, unless the others are topped up. A recurrent network would only overfit them sooner.
+    tops_up: ClassVar[bool] = False
     # What topping up adds to each class's logit. The loss adds it too, so the network need not.
     _lifts: Any = 0.0
 
@@ -205,7 +204,7 @@ class NetworkClassifier(NetworkEstimator, Classifier):
     def _lesson(self, data: Dataset) -> Lesson:
         lesson = super()._lesson(data)
         shares = np.bincount(lesson.y) / len(data)
-        if shares.max() <= _LOPSIDED or lesson.harden:
+        if not self.tops_up or shares.max() <= _LOPSIDED or lesson.harden:
             return lesson
         size = min(self.batch_size, len(data))
         least = math.ceil(size / len(shares) / 2) / size

@@ -43,8 +43,11 @@ class FCN(NetworkClassifier, FCNBase):
     `hfawaz/dl-4-tsc` code.
 
     Differences: it trains with Adam on a warm-up and cosine schedule, for 8 to 200 epochs where the
-    paper takes 2,000.
+    paper takes 2,000. Where one class has over 75% of the cases, batches are topped up with the
+    others, and the loss allows for that.
     """
+
+    tops_up = True
 
 
 class FCNRegressor(NetworkRegressor, FCNBase):

@@ -31,12 +31,14 @@ class LSTMFCN(NetworkClassifier, FCNBase):
     `titu1994/LSTM-FCN` code.
 
     Differences: classes are not weighted, and it trains with Adam on a warm-up and cosine schedule,
-    for 8 to 200 epochs where the paper takes 2,000.
+    for 8 to 200 epochs where the paper takes 2,000. Where one class has over 75% of the cases,
+    batches are topped up with the others, and the loss allows for that.
 
     Args:
         units: of the LSTM.
     """
 
+    tops_up = True
     takes_any_length = False
 
     units: int = 8

@@ -18,11 +18,14 @@ class ResNet(NetworkClassifier):
     `hfawaz/dl-4-tsc` code.
 
     Differences: it trains with Adam on a warm-up and cosine schedule, for 8 to 200 epochs where the
-    paper takes 1,500.
+    paper takes 1,500. Where one class has over 75% of the cases, batches are topped up with the
+    others, and the loss allows for that.
 
     Args:
         width: the filters of the first block. The other two have twice as many.
     """
+
+    tops_up = True
 
     width: int = 64
 

@@ -1,3 +1,4 @@
+import copy
 import functools
 from itertools import combinations
 
@@ -187,6 +188,14 @@ def test_the_outside_influence_follows_the_clock_and_not_the_values():
     pushes = [model.explain(d).details["outside"] for d in (test[:3], test[:3].but(X=-test.X[:3]))]
     np.testing.assert_allclose(*pushes)
     assert "has no times" in model.explain(test.X[:1]).describe()
+
+
+def test_a_longer_forecast_is_the_short_one_fed_back_at_the_next_time():
+    model, case = copy.copy(fitted(DeepFCM)), TEST[0]
+    model.outputs_, model.target_shape_ = [0, 1, 2, 3, 4], (5, 2)
+    both = model.predict(case)
+    later = case.but(X=both[..., :1], times=case.times[0][-1:] + np.timedelta64(1, "h"))
+    np.testing.assert_allclose(model.predict(later)[..., 0], both[..., 1], atol=1e-9)
 
 
 def test_each_turn_changes_only_its_own_part(monkeypatch):

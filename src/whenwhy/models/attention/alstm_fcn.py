@@ -84,7 +84,8 @@ class ALSTMFCN(AccountingNetwork):
 
     Differences: as published, the LSTM steps through the channels, so its attention says nothing
     about time. By default ours steps through time, and a second loss makes that branch classify on
-    its own too.
+    its own too. Where one class has over 75% of the cases, batches are topped up with the others,
+    and the loss allows for that.
 
     Args:
         width: the filters of the first and last convolution. The middle one has twice as many.
@@ -92,6 +93,8 @@ class ALSTMFCN(AccountingNetwork):
         shuffle: use the published layout. The account is then the class activation map, which adds
             up to the score, and series must have one length, of 10,000 steps at most.
     """
+
+    tops_up = True
 
     width: int = 128
     units: int = 8
