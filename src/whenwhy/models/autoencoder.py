@@ -115,5 +115,7 @@ def _latent_size(series: np.ndarray) -> int:
 
     Each further number brings counterexemplars nearer, but makes short rules less faithful.
     """
-    variances = np.linalg.svd(series.reshape(len(series), -1), compute_uv=False) ** 2
-    return 2 if 2 * variances[:2].sum() >= variances.sum() else 3
+    rows = torch.from_numpy(series).flatten(1)
+    with seeded(0):  # only the leading ones, since all would take time quadratic in the cases
+        leading = torch.svd_lowrank(rows, q=min(8, *rows.shape))[1][:2]
+    return 2 if 2 * leading.square().sum() >= rows.square().sum() else 3

@@ -22,7 +22,7 @@ from whenwhy.models.training import Lesson, load_weights, seeded, topped_up, tra
 
 _MOST_EPOCHS = 200
 _STEPS_AT_ONCE, _CELLS_AT_ONCE = 16_000, 2**17
-_LOPSIDED = 0.75
+_LOPSIDED = 0.75  # the share of the cases in one class, beyond which the others are topped up
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -191,7 +191,7 @@ class NetworkEstimator(Model):
 class NetworkClassifier(NetworkEstimator, Classifier):
     network_output = "logits"
     # Where one class has most of the cases, a mean over time spends a short training on naming that
-    # class, unless the others are topped up. A recurrent network would only overfit them sooner.
+    # class, unless the others are topped up. The recurrent networks do worse with that.
     tops_up: ClassVar[bool] = False
     # What topping up adds to each class's logit. The loss adds it too, so the network need not.
     _lifts: Any = 0.0

@@ -1,15 +1,12 @@
-"""Shapelets as parameters, trained by gradient together with a head (Grabocka, 2014)."""
+"""Shapelets as parameters, to be trained by gradient (Grabocka, 2014)."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from whenwhy.data.series import Cases
-from whenwhy.models.training import Lesson, train
 from whenwhy.shapes.soft_match import soft_matches
 from whenwhy.shapes.strip import Strip
 
@@ -48,40 +45,3 @@ class Shapelets(nn.Module):
         # Zero in value, this hands the kernel's slopes to autograd.
         nudges = (self.values - self.values.detach()) * torch.from_numpy(slopes)
         return torch.from_numpy(misfits) + nudges.sum(dim=(2, 3))
-
-
-def train_shapelets(
-    bank: nn.Module,
-    head: nn.Module,
-    X: Cases,
-    y: np.ndarray,
-    *,
-    loss: Callable[[Tensor, Tensor], Tensor] = F.cross_entropy,
-    penalty: Callable[[Tensor], Tensor] | None = None,
-    epochs: int,
-    batch_size: int,
-    learning_rate: float,
-    seed: int,
-    progress: bool | None,
-) -> list[float]:
-    """Train a `bank` of shapelets, and the `head` that reads its outputs, in place.
-
-    Args:
-        loss: of the head's outputs and the targets.
-        penalty: of the bank's outputs; this is where methods put their regulariser.
-    """
-
-    def penalised(x: Tensor, targets: Tensor) -> Tensor:
-        misfits = bank(x)
-        return loss(head(misfits), targets) + (penalty(misfits) if penalty else 0)
-
-    return train(
-        nn.Sequential(bank, head),
-        [Lesson(X, y, penalised)],
-        epochs=epochs,
-        batch_size=batch_size,
-        learning_rate=learning_rate,
-        seed=seed,
-        label="Training shapelets",
-        progress=progress,
-    )

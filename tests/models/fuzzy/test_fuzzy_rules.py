@@ -95,8 +95,9 @@ def test_judgements_set_the_weights_and_contradictions_are_pointed_out():
     model = FuzzyRules(judgements={("idle", "busy"): 9}).fit(BUMPS)
     assert model.weights_["idle"] > 0.85 and "fuzzy AHP" in model.summary().describe()
     circle = {("pulse", "idle"): 5, ("idle", "static"): 5, ("static", "pulse"): 5}
-    with pytest.warns(UserWarning, match="contradict"):
+    with pytest.warns(UserWarning, match="contradict") as warned:
         FuzzyRules(judgements=circle).fit(patients(30))
+    assert warned[0].filename == __file__
 
 
 def test_the_second_layer_is_the_groups_weighted_mean():

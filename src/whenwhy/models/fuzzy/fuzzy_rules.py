@@ -117,7 +117,7 @@ class FuzzyRules(SelfExplaining, Classifier):
                 warnings.warn(
                     f"The judgements contradict each other: their consistency ratio is "
                     f"{self.consistency_:.2f}, above {_MOST_INCONSISTENCY}. Review them.",
-                    stacklevel=4,
+                    stacklevel=5,
                 )
         elif self.weights is not None:
             for name, weight in self.weights.items():
