@@ -113,24 +113,13 @@ def test_random_local_networks(seed, unguarded):
         assert_close(table.shapley_values(), scores @ shapley_weights(ids.max() + 1).T, 2e-3)
 
 
-@pytest.mark.filterwarnings("ignore:.*torch.jit")
-@pytest.mark.parametrize(
-    ("squash", "outputs", "score", "is_additive"),
-    [
-        (nn.Softmax(1), 3, "margin", True),
-        (nn.Softmax(1), 3, "logit", False),
-        (nn.LogSoftmax(1), 3, "margin", True),
-        (nn.Sigmoid(), 1, "logit", True),
-    ],
-)
-def test_a_scripted_network_keeps_its_squash(squash, outputs, score, is_additive, unguarded):
-    model = torch.jit.script(nn.Sequential(cnn(1, outputs), squash))
-    game, ids = game_of(model, noise(2, 1, 60), score=score), segment(noise(1, 60), 5)
-    values = tables_for(game, ids, 100).shapley_values()
-    assert (values is not None) == is_additive
-    if is_additive:
-        scores = game.play(32, lambda _, rows: all_subsets(5)[rows][:, ids])
-        assert_close(values, scores @ shapley_weights(5).T, 2e-3)
+@pytest.mark.parametrize("output", ["values", "probabilities"])
+def test_a_squashed_score_has_no_closed_form(output):
+    model, X = wrap(nn.Sequential(cnn(1, 2), nn.Sigmoid()), output="values"), noise(2, 1, 60)
+    if output == "probabilities":
+        model = nn.Sequential(cnn(1, 2), nn.Softmax(1))
+    game = game_of(model, X)
+    assert tables_for(game, segment(X[0], 5), 100).shapley_values() is None
 
 
 def over_time(layer):
@@ -275,7 +264,9 @@ def test_recurrent_networks(name, monkeypatch):
         assert_close(carried, Prefixes(game)._plainly(endings_of(X), range(12)))
 
 
-@pytest.mark.parametrize(("forgetting", "most_steps"), [(-20, 0.1), (20, 0.6)])
+@pytest.mark.parametrize(
+    ("forgetting", "most_steps"), [([-20] * 4, 0.1), ([-20, -20, 20, 20], 0.6)]
+)
 def test_a_changed_series_runs_only_until_its_window_is_forgotten(
     forgetting, most_steps, monkeypatch
 ):
@@ -283,7 +274,8 @@ def test_a_changed_series_runs_only_until_its_window_is_forgotten(
     for name, weight in model[0].lstm.named_parameters():
         weight.data *= 0.02 if "weight" in name else 0.001
         if name.startswith("bias_ih"):
-            weight.data[4:8] = forgetting
+            weight.data[4:8] = torch.tensor(forgetting)
+    model[0].lstm.weight_hh_l0.data *= 0  # so that each unit forgets, or not, on its own
     model[0].lstm.weight_ih_l1.data *= 50
     game, sliding = game_of(model.double(), noise(1, 2, 120)), Windows.sliding(120, 1, 1, 1)
     monkeypatch.setattr(resuming, "_STEPS_A_STRETCH_COSTS", 30)

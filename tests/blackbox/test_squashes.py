@@ -48,7 +48,7 @@ def test_torchscript_too(ending):
     outputs, squash = ENDINGS[ending]
     model = confident(outputs, squash)
     scripted = ww.wrap(torch.jit.trace(model.model, torch.tensor(X)), classes=model.classes)
-    for method in ("saliency", "integrated_gradients"):
+    for method in ("saliency", "integrated_gradients", "lrp"):
         got, expected = (ww.explain(m, X, method, score="logit") for m in (scripted, model))
         assert_close(got.values, expected.values)
 

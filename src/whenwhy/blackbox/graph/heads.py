@@ -27,10 +27,10 @@ def is_affine_between(graph: Graph, sources: Iterable[Node], end: Node) -> bool:
     return end in downstream and end not in bent
 
 
-def linear_pools(graph: Graph, end: Node) -> list[Node]:
-    """The averages and sums over time of which `end` is a linear function."""
+def linear_pools(graph: Graph) -> list[Node]:
+    """The averages and sums over time of which the output is a linear function."""
     sums = (pool for pool in pools_over_time(graph) if pool.args["kind"] != "max")
-    return [pool for pool in sums if is_affine_between(graph, [pool], end)]
+    return [pool for pool in sums if is_affine_between(graph, [pool], graph.output)]
 
 
 def last_convolution_block(graph: Graph) -> Node | None:

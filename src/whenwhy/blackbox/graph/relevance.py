@@ -13,7 +13,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from whenwhy.blackbox.graph.nodes import Graph, Node, Rule, needed_for
+from whenwhy.blackbox.graph.nodes import Graph, Node, Rule
 from whenwhy.blackbox.graph.operations import ACTIVATIONS, MAX_POOLS, is_affine
 
 _WEIGHTED = {"convolution", "conv2d", "linear"}
@@ -45,10 +45,9 @@ def _is_maximum(node: Node) -> bool:
     return node.name in MAX_POOLS or (node.name == "global_pool" and node.args["kind"] == "max")
 
 
-def without_a_rule(graph: Graph, end: Node) -> list[str]:
-    """The operations on the way to `end` that neither method can pass relevance through."""
-    nodes = needed_for([end], [graph.input])
-    ruleless = (n for n in nodes if not (is_affine(n) or _is_activation(n) or _is_maximum(n)))
+def without_a_rule(graph: Graph) -> list[str]:
+    """The operations that neither method can pass relevance through."""
+    ruleless = (n for n in graph.nodes if not (is_affine(n) or _is_activation(n) or _is_maximum(n)))
     gate = "mul of two activations"
     return list(dict.fromkeys(gate if node.name == "mul" else node.name for node in ruleless))
 
@@ -95,9 +94,9 @@ def lrp_rule(convolution_rule: str, dense_rule: str, gamma: float, epsilon: floa
     return rule
 
 
-def deeplift_rule(graph: Graph, end: Node, baselines: Tensor) -> Rule:
+def deeplift_rule(graph: Graph, baselines: Tensor) -> Rule:
     """The Rescale rule. `baselines` holds one series for each case, or one for them all."""
-    bends = [n for n in needed_for([end], [graph.input]) if _is_activation(n) or _is_maximum(n)]
+    bends = [n for n in graph.nodes if _is_activation(n) or _is_maximum(n)]
     with torch.no_grad():
         before = graph.run({graph.input: baselines}, [node.first for node in bends])
     references = dict(zip(bends, before, strict=True))

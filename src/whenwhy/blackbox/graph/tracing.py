@@ -10,8 +10,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode
 
+from whenwhy.blackbox.devices import DispatchMode
 from whenwhy.blackbox.graph.nodes import Graph, Node, Untraceable
 
 _TAG = "_whenwhy_node"
@@ -41,15 +41,11 @@ def trace(forward: Callable[[Tensor], Tensor], x: Tensor) -> Graph:
     return graph
 
 
-class _Recorder(TorchDispatchMode):
+class _Recorder(DispatchMode):
     def __init__(self) -> None:
         super().__init__()
         self.obstacle = ""
         self._writes: Counter[int] = Counter()
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # the default imports torch's compiler, which takes seconds
 
     def tag(self, tensor: Tensor, node: Node) -> None:
         setattr(tensor, _TAG, (self, node, self._writes[_memory(tensor)]))
@@ -66,6 +62,11 @@ class _Recorder(TorchDispatchMode):
         return node
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        aten = torch.ops.aten
+        # `torch.jit.trace` keeps a lower form of a convolution. `args[6]` is "transposed".
+        if func is aten._convolution.default and args[0].ndim in (3, 4) and not args[6]:
+            func = (aten.conv1d if args[0].ndim == 3 else aten.conv2d).default
+            args = (*args[:6], args[8])
         schema, kwargs = func._schema, kwargs or {}
         given = dict(zip((argument.name for argument in schema.arguments), args, strict=False))
         named = {a.name: a.default_value for a in schema.arguments} | given | kwargs

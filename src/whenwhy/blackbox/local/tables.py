@@ -87,17 +87,8 @@ class Tables:
     def is_additive(self) -> bool:
         """Whether the score is a plain sum over the groups."""
         score, local = self.game.score, self.local
-        if local.bias is None or score.name == "probability":
-            return False
-        if local.logits is local.graph.output:
-            return score.output != "probabilities"
-        # A lead of one class over others is the same before a softmax and after its logarithm.
-        (squash,) = local.graph.users[local.logits]
-        is_lead = np.allclose(score.weights.sum(axis=1), 0)
-        if squash.name == "sigmoid":
-            return score.output == "probabilities" and self.game.box.width == 1
-        expected = {"softmax": "probabilities", "log_softmax": "logits"}[squash.name]
-        return is_lead and score.output == expected and len(local.logits.shape) == 2
+        is_linear = local.bias is not None and local.logits is local.graph.output
+        return is_linear and score.name != "probability" and score.output != "probabilities"
 
     def shapley_values(self) -> np.ndarray | None:
         """`(cases, players)`, exactly: each group is a small game of its own, and values add up."""

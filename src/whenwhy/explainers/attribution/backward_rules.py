@@ -19,23 +19,21 @@ from whenwhy.explainers.attribution.logits import LogitExplainer
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class RuleExplainer(ProductExplainer, LogitExplainer):
-    def _graph(self, game: Game) -> tuple[Graph, Node, Score]:
-        x = self.network.tensor(game.X[:1])
-        graph = self.network.require_graph(x, self.name, "integrated_gradients")
-        end, score = self._logits(graph, game.score)
-        if ruleless := without_a_rule(graph, end):
+    def _graph(self, game: Game) -> Graph:
+        graph = self._logit_graph(game, "integrated_gradients")
+        if ruleless := without_a_rule(graph):
             raise WhenwhyError(
                 f"{self.name} has no rule for the network's {', '.join(ruleless)}. "
                 "Use method='integrated_gradients', which needs only gradients."
             )
-        return graph, end, score
+        return graph
 
 
 def _multipliers(
-    graph: Graph, start: Node, x: Tensor, end: Node, score: Score, rule: Rule
+    graph: Graph, start: Node, x: Tensor, score: Score, rule: Rule
 ) -> tuple[np.ndarray, np.ndarray]:
     """The changed gradient at `start`, whose value is `x`, and the scores."""
-    logits = graph.run({start: x.requires_grad_()}, [end], rule)[0]
+    logits = graph.run({start: x.requires_grad_()}, [graph.output], rule)[0]
     scores = score(logits.reshape(len(x), -1))
     return to_numpy(gradient(scores.sum(), [x])[0]), to_numpy(scores)
 
@@ -82,20 +80,17 @@ class LRP(RuleExplainer):
         return Maps(values, {"absorbed": scores - values.sum(axis=(1, 2))})
 
     def _propagate(self, game: Game) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        graph, end, score = self._graph(game)
+        graph = self._graph(game)
         rule = lrp_rule(self.rule or "gamma", self.rule or "epsilon", self.gamma, self.epsilon)
         start = after_scaling(graph)
-        signal, multiplier, scores = (
-            np.empty_like(game.X),
-            np.empty_like(game.X),
-            np.empty(len(game)),
-        )
+        signal, multiplier = np.empty_like(game.X), np.empty_like(game.X)
+        scores = np.empty(len(game))
         with self.network.differentiating():
             for cases in batches(self.network, game.X):
                 (x,) = graph.run({graph.input: self.network.tensor(game.X[cases])}, [start])
                 signal[cases] = to_numpy(x)
                 multiplier[cases], scores[cases] = _multipliers(
-                    graph, start, x, end, score[cases], rule
+                    graph, start, x, game.score[cases], rule
                 )
         return signal, multiplier, scores
 
@@ -116,7 +111,7 @@ class DeepLIFT(RuleExplainer, BaselineExplainer):
     name = "deeplift"
 
     def factors(self, game: Game) -> Factors:
-        graph, end, score = self._graph(game)
+        graph = self._graph(game)
         for starts in game.references.swapaxes(0, 1):
             multiplier = np.empty_like(game.X)
             with self.network.differentiating():
@@ -124,10 +119,10 @@ class DeepLIFT(RuleExplainer, BaselineExplainer):
                     start = starts[cases]
                     is_shared = np.all(start == start[0])
                     rule = deeplift_rule(
-                        graph, end, self.network.tensor(start[:1] if is_shared else start)
+                        graph, self.network.tensor(start[:1] if is_shared else start)
                     )
                     x = self.network.tensor(game.X[cases])
                     multiplier[cases] = _multipliers(
-                        graph, graph.input, x, end, score[cases], rule
+                        graph, graph.input, x, game.score[cases], rule
                     )[0]
             yield game.X - starts, multiplier / game.draws

@@ -38,9 +38,8 @@ class CAM(LogitExplainer):
 
     def _attribute(self, game: Game, rngs: list[Rng]) -> Maps:
         network, length = self.network, game.X.shape[-1]
-        graph = network.require_graph(network.tensor(game.X[:1]), self.name, "grad_cam")
-        logits, score = self._logits(graph, game.score)
-        pools = linear_pools(graph, logits)
+        graph = self._logit_graph(game, "grad_cam")
+        pools = linear_pools(graph)
         if not pools:
             raise WhenwhyError(
                 "cam needs a network that ends in an average over time and one linear layer. Use "
@@ -54,7 +53,7 @@ class CAM(LogitExplainer):
                 given = {p.first: m for p, m in zip(pools, maps, strict=True)} | {graph.input: x}
                 pooled = [value.requires_grad_() for value in graph.run(given, pools)]
                 given |= dict(zip(pools, pooled, strict=True))
-                scores = score[cases](graph.run(given, [logits])[0].reshape(len(x), -1))
+                scores = game.score[cases](graph.run(given, [graph.output])[0].reshape(len(x), -1))
                 rest[cases] = to_numpy(scores)
                 for pool, features, weights in zip(
                     pools, maps, gradient(scores.sum(), pooled), strict=True

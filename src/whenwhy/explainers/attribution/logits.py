@@ -1,10 +1,9 @@
-"""Methods that are defined on logits, and find them behind a final softmax or sigmoid."""
+"""Methods that are defined on a network's logits, and read its graph."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from whenwhy.blackbox.graph.heads import before_squash
-from whenwhy.blackbox.graph.nodes import Graph, Node
-from whenwhy.blackbox.scores import Score
+from whenwhy.blackbox.game import Game
+from whenwhy.blackbox.graph.nodes import Graph
 from whenwhy.errors import WhenwhyError
 from whenwhy.explainers.attribution.base import AttributionExplainer
 
@@ -18,16 +17,14 @@ class LogitExplainer(AttributionExplainer):
     def _score_name(self) -> str:
         return self.score or ("value" if self.context.box.output == "values" else "margin")
 
-    def _logits(self, graph: Graph, score: Score) -> tuple[Node, Score]:
-        """The node to start from, and the score in terms of it."""
-        if score.name == "probability":
+    def _logit_graph(self, game: Game, instead: str) -> Graph:
+        """`instead` is the method to suggest for a network that has no graph."""
+        graph = self.network.require_graph(self.network.tensor(game.X[:1]), self.name, instead)
+        if game.score.name == "probability":
             raise WhenwhyError(f"{self.name} explains logits. Use score='margin' or 'logit'.")
-        if score.name == "value":
-            return graph.output, score
-        logits = before_squash(graph)
-        if logits is graph.output and score.output == "probabilities":
+        if game.score.output == "probabilities":
             raise WhenwhyError(
                 f"{self.name} needs the network's logits, and it does not end in a softmax or "
                 "sigmoid of them. Use method='integrated_gradients'."
             )
-        return logits, replace(score, output="logits")
+        return graph
