@@ -81,6 +81,17 @@ def test_models_without_probabilities_keep_the_promise(kind):
     assert (sets.mean() < 0.7) == (kind == "scores")
 
 
+def test_a_function_of_flat_series_gets_its_classes_from_y_and_keeps_them_when_saved(tmp_path):
+    def model(X):
+        return 2 * (X[:, 2] > 1).astype(int)
+
+    X, y = blobs(60, 1)
+    sets = Conformal(model).fit(X, y)
+    again = ww.read(sets.save(tmp_path / "sets.ww"), model=model)
+    assert again.classes_.tolist() == sets.classes_.tolist() == [0, 1, 2]
+    assert np.array_equal(again.predict_set(X), sets.predict_set(X))
+
+
 def test_a_forecaster_gets_an_interval_for_each_horizon():
     X, errors = noise(400, 1, 5), noise(400, 2, seed=1) * [1, 10]
     model = ww.wrap(lambda X: X[:, 0, :2], output="values")
@@ -142,7 +153,13 @@ def test_at_full_coverage_the_risk_is_the_ordinary_error():
 
 def test_misuse_is_refused():
     X, y = blobs(60, 1)
+    table = pd.DataFrame(X, columns=[*"abcdef"])
+    named = Conformal(LogisticRegression().fit(table, y)).fit(table, y)
+    pairs = ww.Dataset(X.reshape(60, 2, 3), y, channels=[*"ab"])
+    two = Conformal(LOGISTIC).fit(pairs)
     for call, words in [
+        (lambda: named.predict_set(table[[*"fedcba"]]), "column"),
+        (lambda: two.predict_set(pairs.but(channels=[*"ba"])), "in the order a, b"),
         (lambda: Conformal(LOGISTIC).predict_set(X), "not calibrated"),
         (lambda: Conformal(LOGISTIC, alpha=1).fit(X, y), "alpha="),
         (lambda: Conformal(LOGISTIC).fit(X), "labels or targets"),

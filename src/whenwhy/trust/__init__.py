@@ -1,4 +1,4 @@
-"""Floor 5: how far the model itself can be trusted, and wrappers that make it safer."""
+"""How far the model itself can be trusted, and wrappers that make it safer."""
 
 from whenwhy.trust.abstaining import Abstaining
 from whenwhy.trust.adversarial import Perturbed, perturb, robustness_score, smallest_flips

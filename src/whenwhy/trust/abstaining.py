@@ -27,6 +27,8 @@ class Abstaining(Calibrated):
     Nothing promises that an outlier is among them; `ww.audit` measures how many are.
 
     Args:
+        model: a trained one, or an estimator to train on 70% of the cases.
+        alpha: the share of ordinary series that may be refused.
         unusualness: a score of `ww.trust.unusualness`.
         unknown: a classifier's answer where it abstains. A regressor's is NaN.
     """

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from whenwhy.blackbox.wrapping import wrap
+from whenwhy.blackbox.wrapping import check_columns, is_flat, wrap
 from whenwhy.context import is_unseen
 from whenwhy.data.dataset import Dataset, as_dataset
 from whenwhy.data.splitting import hold_out
@@ -41,14 +41,17 @@ class Calibrated(BaseEstimator, Storable):
             model = refitted(model, training, training_layout(model))
             background = training if background is None else background
         else:
+            check_columns(wrap(model).model, X)
             is_new = is_unseen(data, model, background)
             require_cases(int(is_new.sum()), self.alpha, "cases that the model was not trained on")
             data = data[is_new]
-        self._join(model, X, background)
+        # Only `X` shows whether the model takes flat series, and only `data` has the labels.
+        layout = wrap(model).bind(data, background, flat=is_flat(X)).adapter.layout
+        self._join(wrap(model, layout=layout), data, background)
         return data
 
-    def _join(self, model: Any, X: Any, background: Dataset | None) -> None:
-        self.probe_ = Probe(model, X, background)
+    def _join(self, model: Any, data: Dataset, background: Dataset | None) -> None:
+        self.probe_ = Probe(model, data, background)
         self.model_ = self.probe_.model.model
 
     @property
@@ -65,8 +68,8 @@ class Calibrated(BaseEstimator, Storable):
         return self.probe_
 
     def _checked(self, X: Any) -> Dataset:
-        data = as_dataset(X)
-        self._probe.check(data)
+        self._probe.check(data := as_dataset(X))
+        check_columns(self.model_, X)
         return data
 
     def to_state(self) -> dict[str, Any]:

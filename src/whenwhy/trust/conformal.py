@@ -21,6 +21,8 @@ class Conformal(Calibrated):
     overlapping windows of one recording.
 
     Args:
+        model: a trained one, or an estimator to train on 70% of the cases.
+        alpha: the share of cases whose truth may lie outside.
         by_class: make the promise within each class, and not only over all of them.
     """
 

@@ -95,11 +95,7 @@ class Probe:
 
     def check(self, data: Dataset, target: Any = None) -> Any:
         """Refuse series that the model cannot take. Gives its decisions on a few."""
-        if data.n_channels != self.data.n_channels:
-            raise WhenwhyError(
-                f"These series have {data.n_channels} channel(s), and the model takes "
-                f"{self.data.n_channels}. They must be (cases, channels, time)."
-            )
+        data.check_channels(self.data.channels, "the model")
         few = sorted({*range(min(len(data), _CASES_CHECKED)), data.first_with_gaps() or 0})
         return self.context.decide(data[few], None if self.is_classifier else target or 0)
 

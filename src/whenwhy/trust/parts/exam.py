@@ -10,6 +10,7 @@ import numpy as np
 from whenwhy.blackbox.outliers import made_up_outliers
 from whenwhy.data.dataset import Dataset
 from whenwhy.evaluation.similarity import correlations
+from whenwhy.explainers.attribution.occlusion import Occlusion
 from whenwhy.explainers.base import Explainer
 from whenwhy.explanations.measures import mean_of
 from whenwhy.explanations.wording import number
@@ -161,10 +162,9 @@ class Exam:
         return [np.broadcast_to(own, x.shape) for own, x in zip(values, data.X, strict=True)]
 
     def default_explainer(self, probe: Probe) -> Explainer:
-        from whenwhy.explainers.attribution.occlusion import Occlusion
-        from whenwhy.explainers.attribution.saliency import Saliency
-
         if probe.has_gradients:
+            from whenwhy.explainers.attribution.saliency import Saliency  # it loads torch
+
             return Saliency(probe.model, progress=False).within(probe.context)
         budget = 40 + 25 * probe.data.n_channels
         occlusion = Occlusion(probe.model, per_channel=True, budget=budget, progress=False)

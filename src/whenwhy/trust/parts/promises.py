@@ -22,6 +22,9 @@ _LATER_SHARES = (0.3, 0.4, 0.5, 0.6, 0.7)
 _FEWEST_TO_JUDGE = 10
 # A promise counts as broken once it fails this many times as often as it may.
 _BROKEN = 2
+_HOW_WINDOWS_ARE_SPLIT = (
+    "It was calibrated on earlier windows and tested on later ones, or on other recordings."
+)
 
 
 class Splits:
@@ -35,16 +38,17 @@ class Splits:
         count, needed, self.are_windows = len(data), cases_needed(alpha), are_windows(data)
         if self.are_windows:
             pairs = _along_time(data, exam.seed)
+            wanted = f"{needed:,} windows to calibrate on that overlap no later one"
         else:
             orders = np.tile(np.arange(count), (_RANDOM_SPLITS, 1))
             orders = exam.rng("splits").permuted(orders, axis=1)
             pairs = [(order[: count // 2], order[count // 2 :]) for order in orders]
+            wanted = f"{2 * needed:,} cases, half of them to calibrate on"
         self._pairs = [pair for pair in pairs if len(pair[0]) >= needed]
         if not self._pairs:
             raise NotPossible(
-                f"Checking a guarantee at alpha={alpha:g} needs at least {2 * needed:,} cases that "
-                f"the model was not trained on, half of them to calibrate on, and there are "
-                f"{count:,}{', which overlap' * self.are_windows}."
+                f"Checking a guarantee at alpha={alpha:g} needs at least {wanted}. There are "
+                f"{count:,} in all that the model was not trained on."
             )
         fewest = min(len(calibration) for calibration, _ in self._pairs)
         self.alphas = sorted(a for a in {alpha, *_ALPHAS} if cases_needed(a) <= fewest)
@@ -57,10 +61,7 @@ class Splits:
 
     @property
     def sentences(self) -> list[str]:
-        words = (
-            "It was calibrated on earlier windows and tested on later ones, or other recordings."
-        )
-        return [words] * self.are_windows
+        return [_HOW_WINDOWS_ARE_SPLIT] if self.are_windows else []
 
 
 def _along_time(windows: Dataset, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -93,9 +94,10 @@ def abstention(exam: Exam) -> AuditPart:
         *splits.sentences,
     ]
     if wrong is not None and "error_when_answering" in row:
+        before = quality_in_words(probe, wrong[splits.tested].mean())
+        after = quality_in_words(probe, row["error_when_answering"])
         sentences.append(
-            f"Its error goes from {quality_in_words(probe, wrong.mean())} on all cases to "
-            f"{quality_in_words(probe, row['error_when_answering'])} on those it answers."
+            f"Its error goes from {before} on all cases to {after} on those it answers."
         )
     caution = f"The data drifts: abstention refuses {percent(row['refused'])} of later windows."
     return AuditPart(
