@@ -32,6 +32,20 @@ TABLE_OPTIONS = [{"every": "30min"}, {"every": 900}, {"duplicates": "mean"}, {"l
 TABLE_OPTIONS += [{"dates": how} for how in ("unix", "spreadsheet", "day-first", "%Y-%m-%d")]
 TABLE_OPTIONS += [{"rows": rows} for rows in ("cases", "channels", "steps", "values")]
 TABLE_OPTIONS += [{"decimal": ","}, {"static": "label"}, {"id": "none"}]
+TABLE_OPTIONS += [{"labels": "itself"}, {"window": 1, "known": "hour", "upcoming": True}]
+# What the writers do not write. Being short, they have their keys and times damaged more often.
+SHORT_TABLES = [
+    b"year,month,day,hour,a\n2024,1,2,18,5\n2024,1,2,19,3\n2024,1,2,20,4\n",
+    b"Date;Time;a\n;;[V]\n13/01/2024;18:00:00;1,5\n14/01/2024;06:00:00;2\nTotal;;3,5\n",
+    b"Time,Parameter,Value,Unit\n00:00,RecordID,9,\n00:07,HR,70,bpm\n26:10,pH,7,\n",
+    b"date,a\n45293.75,5\n45294.75,3\n45295.75,4\n",
+    b"id,time,a,label\n1,0,5,0\n1,1,3,0\n2,0,4,1\n2,1,1,1\n",
+    b"when,a\n2024-01-02T19:00+01:00,5\n2024-01-13T06:00Z,3\n",
+    b"shop,2024-02-01,2024-01-01,2024-03-01\nA,1,2,3\nB,7,5,6\n",
+    b"label,0,1,2\n1,5,3,4\n0,2,2,7\n",
+    b"0 5 3 4\n1 2 2 7\n0 1 9 1\n",
+    b"5\n\n3\n",
+]
 
 
 class TooSlow(BaseException):
@@ -49,12 +63,13 @@ def valid_files():
     }
     with zipfile.ZipFile(SAVED / "every_kind.zip") as archive:
         files[".ww"] = [archive.read(name) for name in archive.namelist() if name.endswith(".ww")]
-    return files | {".sqlite": [(SAVED / "feedback.sqlite").read_bytes()]}
+    return files | {".txt": SHORT_TABLES, ".sqlite": [(SAVED / "feedback.sqlite").read_bytes()]}
 
 
-def random_options(suffix, rng):
-    tables = TABLE_OPTIONS if suffix in (".csv", ".tsv", ".parquet", ".xlsx") else []
-    return rng.choice([{}, rng.choice(OPTIONS + tables)])
+def random_options(path, rng):
+    tables = TABLE_OPTIONS if path.suffix in (".csv", ".tsv", ".txt", ".parquet", ".xlsx") else []
+    options = rng.choice([{}, *rng.choices(OPTIONS + tables, k=2)])
+    return {"labels": path} if "labels" in options else options
 
 
 def open_file(path, options, model):
@@ -102,7 +117,7 @@ def main(seconds, seed="0", *suffixes):
         suffix = min(spent, key=spent.get)  # each format gets the same time
         started, path = time.process_time(), folder / f"input{suffix}"
         path.write_bytes(mutated(rng.choice(files[suffix]), rng))
-        found = outcome(path, options := random_options(suffix, rng), model)
+        found = outcome(path, options := random_options(path, rng), model)
         tried[suffix, found] += 1
         if found not in ("read", "refused", *faults):
             faults.add(found)

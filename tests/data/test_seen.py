@@ -26,6 +26,9 @@ def test_windows_that_overlap_are_known_however_they_were_cut():
     keys = remembered(windows(values[:200], window=40, stride=1))
     later = windows(values, window=25, stride=7)
     np.testing.assert_array_equal(is_among(later, keys), later.spans[:, 1] + RUN <= 199)
+    earlier = windows(values, window=25)
+    found = is_among(earlier, remembered(windows(values[200:], window=40)))
+    np.testing.assert_array_equal(found, earlier.spans[:, 1] + 25 >= 200 + RUN)
 
 
 def test_flat_stretches_do_not_make_strangers_overlap():

@@ -65,6 +65,9 @@ def test_the_same_table(load, text):
         ("date,a\n24/01/30,1\n24/01/31,2\n", "more than one way"),
         ("date,a\n13/01/2024,1\n01/14/2024,2\n", "line 3 has '01/14/2024'"),
         ("date,a\n2024-02-28,1\n2024-02-30,2\n", "line 3 has '2024-02-30'"),
+        ("year,month,day,a\n2024,1,1,5\n2024,1,102,3\n", "line 3 has '102'.*no day"),
+        ("year,month,hour,a\n2024,1,1,5\n2024,1,1e30,3\n", "line 3 has '1e30'.*no hour"),
+        (f"time,a\n0:01,5\n0:02,3\n{2**63}:00,4\n", "line 4 .* no clock time"),
         ("time,a\n23:59,1\n00:00,2\n", "line 3 .* midnight"),
     ],
 )
@@ -117,3 +120,12 @@ def test_the_user_settles_day_and_month(load):
     text = "date,a\n01/02/2024,1\n01/03/2024,2\n"
     assert str(load(text, dates="day-first").times[0][1]).startswith("2024-03-01")
     assert str(load(text, dates="month-first").times[0][1]).startswith("2024-01-03")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"dates": "spreadsheet"}, "'1e30'.*no date"), ({"time": ["month", "day"]}, "make one time")],
+)
+def test_times_that_the_user_names_must_be_times(load, options, message):
+    with pytest.raises(ww.WhenwhyError, match=message):
+        load("time,month,day,a\n1,1,2,5\n1e30,1,3,3\n", **options)

@@ -33,6 +33,11 @@ def test_labelled_windows_share_no_step_and_both_parts_have_every_class(load, la
     assert not np.isin(train.X[:, 1], test.X[:, 1]).any()
 
 
+def test_a_window_that_only_touches_a_test_window_is_kept(load):
+    train, test = hold_out(load(RECORDING.assign(label=np.repeat([*"ab"], 50)), window=5))
+    assert (len(train), test.ids.tolist()) == (14, [35, 40, 45, 85, 90, 95])
+
+
 def test_recordings_of_one_class_each_are_held_out_whole(load):
     frame = RECORDING.assign(id=np.repeat([*"pqrs"], 25), label=np.repeat([*"abab"], 25))
     train, test = hold_out(load(frame, window=5), seed=0)

@@ -18,7 +18,7 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 PLAIN_NUMBER = re.compile(r"-?\d+([.,]\d+)?([eE][-+]?\d+)?")
-CLOCK = re.compile(r"(\d+):(\d\d)(?::(\d\d))?([.,]\d+)? ?([ap]m)?", re.IGNORECASE)
+CLOCK = re.compile(r"(\d{1,9}):(\d\d)(?::(\d\d))?([.,]\d+)? ?([ap]m)?", re.IGNORECASE)
 # Loose on purpose: a column of "(5)" or "12 kg" is refused by line, not dropped as text.
 _NUMBER = re.compile(
     r"(?:[^\w\[]{0,3}\d[\d\W]*(?:e[-+]?\d+| \S{1,5})?|[-+]?inf(?:inity)?|true|false)$",

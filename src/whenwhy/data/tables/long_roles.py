@@ -120,7 +120,7 @@ def _check_channels(search: Search) -> None:
             'each row is a series, or rows="steps" if each row is a moment.'
         )
     texts = [name for name in search.of_kind("text") if seen.is_full(name)]
-    suspects = roles.values if len(roles.values) > 1 else []
+    suspects = seen.orderly(roles.values, roles.id) if len(roles.values) > 1 else []
     _refuse_missed_keys(search, texts + suspects)
     mixing = [n for n in texts if seen.looks_like_classes(n) and not seen.dwells(n)]
     if mixing and len(roles.values) == 1 and not options.given("rows", "channel"):

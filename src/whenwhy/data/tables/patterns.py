@@ -2,8 +2,8 @@
 
 import re
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -24,10 +24,7 @@ class Patterns:
 
     @cached_property
     def _head(self) -> Table:
-        if len(self._whole) <= _ROWS_SEEN:
-            return self._whole
-        columns = {name: column[:_ROWS_SEEN] for name, column in self._whole.columns.items()}
-        return replace(self._whole, columns=columns, notes=[])
+        return self._whole.first(_ROWS_SEEN)
 
     def _values(self, name: str) -> np.ndarray:
         """NaN throughout unless the column is numbers; what is wrong with it is said later."""
@@ -38,8 +35,10 @@ class Patterns:
 
     def groups(self, names: list[str]) -> np.ndarray:
         """A number for each row, equal where the rows agree in these columns."""
-        codes = np.zeros(len(self._head), dtype=np.int64)
-        for name in names:
+        if not names:
+            return np.zeros(len(self._head), dtype=np.int64)
+        codes = self._head.encode(names[0])[0].astype(np.int64)
+        for name in names[1:]:
             codes = pd.factorize(codes * len(codes) + self._head.encode(name)[0])[0]
         return codes
 
@@ -96,6 +95,21 @@ class Patterns:
         """Whether it ticks, or rises for longer than a measurement is likely to."""
         gaps = self._gaps(name, within)
         return _are_even(gaps) or (len(gaps) >= _LONG_RISE and bool(np.all(gaps > 0)))
+
+    def orderly(self, names: list[str], within: list[str]) -> list[str]:
+        """Those columns of numbers that may yet be fixed, climb, or change in blocks.
+
+        The first rows rule that out for most channels, all at once.
+        """
+        first = self._whole.first(_CELLS_SEEN)
+        groups = Patterns(first).groups(within)
+        order = np.argsort(groups, kind="stable")
+        with suppress(WhenwhyError), np.errstate(all="ignore"):
+            gaps = np.diff(numbers(first, names)[:, order])
+            falls = (gaps[:, np.diff(groups[order]) == 0] < 0).any(axis=1)
+            is_restless = (np.abs(gaps[:, 1:] * gaps[:, :-1]) > 0).any(axis=1)
+            return list(compress(names, ~(falls & is_restless)))
+        return names
 
     def _gaps(self, name: str, within: list[str], sort: bool = False) -> np.ndarray:
         groups, values = self.groups(within), self._values(name)

@@ -92,6 +92,11 @@ class Table:
         cell = str(self.columns[name][row].as_py())[:40]
         return WhenwhyError(f"{self.locate(row)} has {cell!r} in column {name!r}, {problem}")
 
+    def first(self, count: int) -> "Table":
+        if len(self) <= count:
+            return self
+        return replace(self, columns={name: cells[:count] for name, cells in self.columns.items()})
+
     def where(self, keep: np.ndarray) -> "Table":
         rows = np.flatnonzero(keep)
         columns = {name: column.take(rows) for name, column in self.columns.items()}
@@ -146,6 +151,8 @@ def _kind(column: Column) -> Kind:
     if not is_text(column):
         return "number"
     kind = usual_kind(cell or "" for cell in column[:_CELLS_SEEN].to_pylist())
+    if len(column) <= _CELLS_SEEN:
+        return kind
     if kind in ("empty", "text"):
         # A recorder may write words until it has warmed up, so look along the whole column.
         present = column.drop_null()

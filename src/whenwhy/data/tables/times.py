@@ -20,6 +20,7 @@ from whenwhy.errors import WhenwhyError, gist, listed
 _DAY_AND_MONTH = r"^(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d)(?!\d),?(.*)$"
 _ZONE = r"(\d:\d\d[\d:.]*) ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"
 _SPREADSHEET_DAYS = (20_000, 80_000)  # 1954 to 2119
+_MOST_OF = {"year": 9999, "month": 12, "day": 31}
 _DAY = 86_400
 
 
@@ -63,10 +64,9 @@ def read_times(table: Table, columns: list[str], dates: str | None) -> Times:
     """From one column, from a date and a clock, or from year, month, day and so on."""
     if len(columns) == 1:
         return _one_column(table, columns[0], dates)
-    if all(names.key(name) in names.CALENDAR for name in columns):
-        parts = dict(zip(map(names.key, columns), numbers(table, columns), strict=True))
-        found = pd.to_datetime(pd.DataFrame({"month": 1, "day": 1} | parts), errors="coerce")
-        return Times(_checked(table, columns[0], found.to_numpy(), "which is part of no real date"))
+    keys = set(map(names.key, columns))
+    if "year" in keys and keys.issubset(names.CALENDAR):
+        return Times(_from_calendar(table, columns))
     day, clock = sorted(columns[:2], key=lambda name: table.kind(name) == "clock")
     days, clocks = _one_column(table, day, dates), _one_column(table, clock, None)
     if len(columns) > 2 or not is_dated(days.values) or clocks.tick is None:
@@ -75,6 +75,17 @@ def read_times(table: Table, columns: list[str], dates: str | None) -> Times:
             "clock, or year, month and day."
         )
     return Times(days.values + np.round(clocks.values * clocks.tick * 1e6).astype("m8[us]"))
+
+
+def _from_calendar(table: Table, columns: list[str]) -> np.ndarray:
+    parts: dict[str, Any] = {"month": 1, "day": 1}
+    for name, values in zip(columns, numbers(table, columns), strict=True):
+        # pandas joins them into one number, in which day 102 would be the next month's second.
+        most = _MOST_OF.get(key := names.key(name))
+        fits = np.isin(values, np.arange(most + 1)) if most else np.abs(values) < 1e6
+        parts[key] = _checked(table, name, np.where(fits, values, np.nan), f"which is no {key}")
+    found = pd.to_datetime(pd.DataFrame(parts), errors="coerce").to_numpy()
+    return _checked(table, columns[0], found, "which is part of no real date")
 
 
 def _one_column(table: Table, name: str, dates: str | None) -> Times:
@@ -130,9 +141,10 @@ def _from_numbers(table: Table, name: str, dates: str | None) -> np.ndarray:
         if dates is None:
             table.notes.append(f"The numbers in {name!r} were read as a spreadsheet's dates.")
         # A day's fraction is seldom written finely enough to hold less than a second.
+        _checked(table, name, np.where(np.abs(values) < 3e6, values, np.nan), "which is no date")
         return np.datetime64("1899-12-30") + np.round(values * _DAY).astype("m8[s]")
     if dates == "unix":
-        digits = 3 * max(0, int(np.log10(max(high, 1)) - 8) // 3)  # seconds, ms, µs or ns
+        digits = 3 * max(0, int(np.log10(max(high, -low, 1)) - 8) // 3)  # seconds, ms, µs or ns
         return np.round(values * 10.0 ** (6 - digits)).astype(np.int64).astype("M8[us]")
     if max(-low, high) >= 2**53:
         with suppress(pa.ArrowInvalid):  # nanoseconds, which a float would round
