@@ -44,6 +44,7 @@ def curves(monkeypatch):
     used = []
     monkeypatch.setattr(increments, "agrees", lambda *pair: not used.append(True))
     monkeypatch.setattr(increments, "_FEWEST_WEIGHTS", 0)
+    monkeypatch.setattr(increments, "_WEIGHTS_FOR_BLOCKS", 0)
     monkeypatch.setattr(increments, "_MOST_FRESH", 1)
 
     def curves(model, filler):

@@ -268,7 +268,7 @@ def test_recurrent_networks(name, monkeypatch):
     ("forgetting", "most_steps"), [([-20] * 4, 0.1), ([-20, -20, 20, 20], 0.6)]
 )
 def test_a_changed_series_runs_only_until_its_window_is_forgotten(
-    forgetting, most_steps, monkeypatch
+    forgetting, most_steps, monkeypatch, unguarded
 ):
     model, steps, advance = recurrent(STREAMS["mean"]), [], Stream.advance
     for name, weight in model[0].lstm.named_parameters():

@@ -24,13 +24,14 @@ SQUASHES = {"softmax", "log_softmax", "sigmoid"}
 
 # The Numba kernels are measured on these processors only. They take seconds to compile and tenths
 # to load, so each waits for a batch that only a sizeable job would make.
-_IS_MEASURED = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+_PROCESSOR = torch.backends.cpu.get_cpu_capability()
+_IS_MEASURED = _PROCESSOR in ("AVX2", "AVX512")
 _FEWEST_WINOGRAD_STEPS, _FEWEST_WINOGRAD_PRODUCTS = 1500, 9e7
 _FEWEST_RECURRENT_STEPS = 45_000
 # The kernel works on 32 cases however few it is given, and even so beats torch's GRU.
 _FEWEST_RECURRENT_CASES = {"lstm": 24, "gru": 2}
 # To pay for Winograd's transform, each value must take part in so many multiplications.
-_WINOGRAD_FROM = 80
+_WINOGRAD_FROM = 80 if _PROCESSOR == "AVX512" else 128
 
 _ALWAYS_AFFINE = {
     *("add", "sub", "rsub", "neg", "cat", "concat", "concatenate", "stack", "pad", "flip"),

@@ -1,8 +1,8 @@
 """LSTM and GRU layers, with a gradient only for their input.
 
-Cases go in blocks, side by side in the processor's vectors. A step is one matrix product, from the
-last output, the input and a one to four gates, and then one loop. The backward pass works the
-gates out again, which is quicker than keeping them.
+Cases go in blocks, side by side in the processor's vectors. A step is one matrix product, which
+takes the state (the last output, the input and a one) to four gates, and then a few long loops. The
+backward pass works the gates out again, since keeping them would take three times the memory.
 """
 
 import math

@@ -26,6 +26,8 @@ _FEWEST_BLOCKS, _MOST_BLOCKS = 128, 8192
 # Gathering costs time too, so the saving must be large, and so must the convolutions.
 _MOST_FRESH = 0.55
 _FEWEST_WEIGHTS = 20_000
+# A block works out positions that did not change, which only a large convolution wins back.
+_WEIGHTS_FOR_BLOCKS = 50_000
 
 
 def incremental(game: Game) -> Game:
@@ -67,7 +69,9 @@ class _Increments(Adapter):
         self.is_confirmed: bool | None = None
 
     def batch_size(self, shape: tuple[int, ...]) -> int:
-        return max(1, _STEPS_AT_ONCE // shape[-1])
+        # A small trunk's values stay in the cache for longer, and its bookkeeping counts for more.
+        is_small = max(map(_weights, self.trunk)) < _WEIGHTS_FOR_BLOCKS
+        return max(1, _STEPS_AT_ONCE * (2 if is_small else 1) // shape[-1])
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
         fresh = self._fresh(batch)
@@ -112,6 +116,8 @@ class _Increments(Adapter):
                 index[node] = _numbered(fresh[node])
                 for name, source in sources.items():
                     args[name] = args[name][np.append(0, index[source][fresh[node]])]
+            elif node.name == "relu" and len(graph.users[node.first]) == 1:
+                return args[next(iter(sources))].relu_()  # nothing else reads that table
             return node.op(**args)
 
         first = x.permute(2, 0, 1)[torch.from_numpy(fresh[graph.input])]
@@ -146,7 +152,8 @@ def _convolve(
 ) -> tuple[Tensor, np.ndarray]:
     """The table and its index. Outputs that are cheaper together are worked out as one block."""
     weight, bias, stride = node.args["weight"], node.args["bias"], node.args["stride"]
-    block = outputs_at_once(weight) if stride == node.args["dilation"] == 1 else 1
+    in_blocks = stride == node.args["dilation"] == 1 and weight.numel() >= _WEIGHTS_FOR_BLOCKS
+    block = outputs_at_once(weight) if in_blocks else 1
     positions, series = fresh.shape
     if block > 1:
         fresh = np.logical_or.reduceat(fresh, np.arange(0, positions, block))
@@ -170,4 +177,5 @@ def _convolve(
     numbers = _numbered(fresh)
     if block > 1:
         numbers = (numbers[:, None] * block + np.arange(block)[:, None]).reshape(-1, series)
-    return torch.cat(parts)[..., None], numbers[:positions]
+    table = parts[0] if len(parts) == 1 else torch.cat(parts)  # which would copy even one
+    return table[..., None], numbers[:positions]
