@@ -9,6 +9,7 @@ import safetensors.numpy
 from toys import planted
 
 import whenwhy as ww
+from whenwhy.errors import check_choice
 from whenwhy.storage import write_whole
 
 
@@ -63,3 +64,10 @@ def test_a_cut_file_is_refused(tmp_path):
     path.write_bytes(path.read_bytes()[:-10])
     with pytest.raises(ww.WhenwhyError, match="cut off"):
         ww.read(path)
+
+
+def test_a_choice_may_be_a_numpy_scalar_but_not_another_type():
+    check_choice("words", np.str_("sax"), ["sax", "sfa"])
+    check_choice("online", np.True_, [True, False])
+    with pytest.raises(ww.WhenwhyError, match="Unknown online 1"):
+        check_choice("online", 1, [True, False])

@@ -58,9 +58,9 @@ def _homes() -> dict[str, str]:
 def __getattr__(name: str) -> Any:
     if name in ("models", "trust"):
         return import_module(f"whenwhy.{name}")
-    if name not in _homes():
+    if (home := _HOMES.get(name) or _homes().get(name)) is None:
         raise AttributeError(f"module 'whenwhy' has no attribute {name!r}")
-    return getattr(import_module(_homes()[name]), name)
+    return globals().setdefault(name, getattr(import_module(home), name))
 
 
 def __dir__() -> list[str]:

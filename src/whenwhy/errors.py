@@ -31,7 +31,9 @@ def unknown(what: str, value: object, known: Iterable[object]) -> WhenwhyError:
 
 def check_choice(name: str, value: object, choices: Iterable[object]) -> None:
     choices = list(choices)
-    if not any(type(value) is type(choice) and value == choice for choice in choices):
+    # A grid search passes NumPy's own strings and booleans. 1 is still not True.
+    plain = value.item() if getattr(value, "ndim", None) == 0 else value  # type: ignore[attr-defined]
+    if not any(type(plain) is type(choice) and plain == choice for choice in choices):
         raise unknown(name, value, [choice for choice in choices if choice is not None])
 
 

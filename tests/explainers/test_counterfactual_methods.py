@@ -321,9 +321,9 @@ def test_wachter_refuses_to_probe_more_values_than_it_states():
         ww.explain(model, np.zeros((1, 1, 50_001)), "wachter")
 
 
-def test_wachters_roughness_spreads_the_change():
+def test_wachters_smoothness_spreads_the_change():
     model, x = linear_classifier(np.float32([[1] * 5 + [1.5] + [1] * 5]), -6), np.zeros((1, 1, 11))
-    spiky, smooth = (ww.explain(model, x, "wachter", roughness=r).series for r in (0, 5))
+    spiky, smooth = (ww.explain(model, x, "wachter", smoothness=r).series for r in (0, 5))
     assert 0 < np.abs(np.diff(smooth)).max() < np.abs(np.diff(spiky)).max() / 4
 
 

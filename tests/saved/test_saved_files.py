@@ -10,6 +10,7 @@ from toys import assert_close
 
 import whenwhy as ww
 from whenwhy.api.job_record import Record
+from whenwhy.api.registry import explainer_class
 from whenwhy.data.feedback import with_feedback
 
 FIRST = Path(__file__).parent / "version_1"
@@ -91,3 +92,11 @@ def test_a_model_an_explainer_and_its_result_open_and_still_agree():
 def test_feedback_opens_and_finds_its_case():
     data = with_feedback(ww.read(FIRST / "data.ww"), FIRST / "feedback.sqlite")
     assert data.y[1] == "flat" and data.marks[1] == [ww.Mark(20, 28, matters=False)]
+
+
+@pytest.mark.parametrize(("method", "option"), [("lore", "conditions"), ("wachter", "smoothness")])
+def test_an_option_of_version_1_has_its_present_name(method, option, unpacked):
+    result = ww.read(unpacked / "version_1" / "results" / f"{method}.ww")
+    assert option in result.options and result.options.keys() == set(
+        explainer_class(method).option_names()
+    )

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from whenwhy.api.kinds import EXPLAINERS, SAVED
+from whenwhy.api.migrations import migrated
 from whenwhy.errors import WhenwhyError
 from whenwhy.storage import PathLike, read_saved
 
@@ -19,6 +20,7 @@ def read(path: PathLike, *, model: Any = None) -> Any:
     def build(version: int, kind: str, state: dict[str, Any]) -> Any:
         if kind not in SAVED:
             raise WhenwhyError(f"{path} holds a {kind!r}, which this whenwhy does not know.")
+        state = migrated(version, kind, state)
         cls = getattr(import_module(SAVED[kind]), kind)
         if model is None and kind in EXPLAINERS:
             raise WhenwhyError(f"{path} holds an explainer. Pass its model too: model=.")

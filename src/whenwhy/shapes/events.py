@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
+
+from whenwhy.compiling import kernel
 
 TRENDS = ("rise", "fall", "rise or fall")
 EXTREMES = ("peak", "trough", "peak or trough")
@@ -147,7 +148,7 @@ def nearest_centre(events: Events, centres: np.ndarray, scale: np.ndarray) -> np
     return vq(events.measures.T / scale, centres / scale, check_finite=False)[0]
 
 
-@njit(cache=True)
+@kernel
 def _find_legs(values: np.ndarray, edges: np.ndarray, wiggle: float, legs: np.ndarray) -> int:
     """Fills `legs` with the series, first and last position of each rise and fall."""
     n = 0
@@ -172,7 +173,7 @@ def _find_legs(values: np.ndarray, edges: np.ndarray, wiggle: float, legs: np.nd
     return n
 
 
-@njit(cache=True)
+@kernel
 def _measure_trends(
     values: np.ndarray,
     first: np.ndarray,
@@ -195,7 +196,7 @@ def _measure_trends(
         measures[DURATION, event], measures[SLOPE, event] = end - start, steepest
 
 
-@njit(cache=True)
+@kernel
 def _measure_extremes(
     values: np.ndarray,
     first: np.ndarray,
@@ -220,7 +221,7 @@ def _measure_extremes(
         measures[WIDTH, event] = end - start + 1
 
 
-@njit(cache=True)
+@kernel
 def _count_within(
     measures: np.ndarray,
     offsets: np.ndarray,

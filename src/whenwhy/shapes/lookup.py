@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-import numba
 import numpy as np
 
+from whenwhy.compiling import kernel
 from whenwhy.shapes.sax import NOWHERE, bits_per_letter
 
 
@@ -39,7 +39,7 @@ class Lookup:
         return canvas
 
 
-@numba.njit(cache=True, inline="always")
+@kernel(inline="always")
 def _hits(word: int, trie: tuple, hits: np.ndarray) -> int:
     """Write a row of substring, first letter and end for each match in a word; count them."""
     children, ends, letters, bits = trie
@@ -55,7 +55,7 @@ def _hits(word: int, trie: tuple, hits: np.ndarray) -> int:
     return count
 
 
-@numba.njit(cache=True)
+@kernel
 def _mark(words: np.ndarray, bounds: np.ndarray, trie: tuple, found: np.ndarray) -> None:
     hits = np.zeros((trie[2] ** 2, 3), dtype=np.int64)
     for case in range(len(found)):
@@ -67,7 +67,7 @@ def _mark(words: np.ndarray, bounds: np.ndarray, trie: tuple, found: np.ndarray)
             last = word
 
 
-@numba.njit(cache=True)
+@kernel
 def _paint(
     words: np.ndarray,
     bounds: np.ndarray,

@@ -1,8 +1,8 @@
 """Many shapes of one length against many series, by a matrix product for each series."""
 
-import numba
 import numpy as np
 
+from whenwhy.compiling import kernel
 from whenwhy.shapes.sax import FLAT
 from whenwhy.shapes.strip import Strip
 
@@ -29,7 +29,7 @@ def best_matches(
     return distances, starts
 
 
-@numba.njit(cache=True, fastmath={"reassoc", "contract", "nsz"})
+@kernel(fastmath={"reassoc", "contract", "nsz"})
 def _match(
     values: np.ndarray,
     bounds: np.ndarray,
@@ -75,7 +75,7 @@ def _match(
             distances[case, shape] = np.sqrt(square / length)
 
 
-@numba.njit(cache=True)
+@kernel
 def _window_scales(x: np.ndarray, length: int, means: np.ndarray, gains: np.ndarray) -> None:
     """Fill in what to subtract from each window, and multiply it by, to standardise it."""
     total = squares = 0.0

@@ -1,10 +1,11 @@
 """Piecewise linear shapes of real-valued duration, laid along linearly interpolated series."""
 
-import numba
 import numpy as np
 
+from whenwhy.compiling import kernel
 
-@numba.njit(cache=True, fastmath={"reassoc", "contract", "nsz"})
+
+@kernel(fastmath={"reassoc", "contract", "nsz"})
 def nearest_paths(
     values: np.ndarray, bounds: np.ndarray, knots: np.ndarray, spans: np.ndarray, scales: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -6,9 +6,9 @@ A word is packed `bits_per_letter` bits to a letter, with its first letter lowes
 from collections.abc import Iterable, Sequence
 from statistics import NormalDist
 
-import numba
 import numpy as np
 
+from whenwhy.compiling import kernel
 from whenwhy.errors import WhenwhyError
 
 # Scaling a window flatter than this, in units of the data, would only magnify its noise.
@@ -61,7 +61,7 @@ def sax_along(
     return words
 
 
-@numba.njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _spell(
     values: np.ndarray,
     bounds: np.ndarray,
@@ -99,7 +99,7 @@ def _spell(
                     own[start] += np.int64(levels[start] >= cut) << (bits * letter)
 
 
-@numba.njit(cache=True)
+@kernel
 def without_repeats(words: np.ndarray, bounds: np.ndarray, bits: int, slack: int) -> np.ndarray:
     """Numerosity reduction: `NOWHERE` for each word that is like the last one kept.
 

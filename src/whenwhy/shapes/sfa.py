@@ -3,15 +3,15 @@
 Each place in a word has letters of its own, so a substring also says where in the word it stands.
 """
 
-import numba
 import numpy as np
 
+from whenwhy.compiling import kernel
 from whenwhy.shapes.sax import FLAT, NOWHERE, bits_per_letter
 
 _WINDOWS_FOR_CUTS = 100_000
 
 
-@numba.njit(cache=True)
+@kernel
 def fourier_along(values: np.ndarray, bounds: np.ndarray, window: int, count: int) -> np.ndarray:
     """`(steps, count)`: the constant term, then real and imaginary parts by rising frequency.
 
@@ -49,7 +49,7 @@ def sfa_along(values: np.ndarray, bounds: np.ndarray, window: int, cuts: np.ndar
     return _spell(fourier_along(values, bounds, window, len(cuts)), cuts, bits)
 
 
-@numba.njit(cache=True)
+@kernel
 def _spell(parts: np.ndarray, cuts: np.ndarray, bits: int) -> np.ndarray:
     words = np.zeros(len(parts), dtype=np.int64)
     for step in range(len(parts)):

@@ -1,8 +1,8 @@
 """Sliding one shape along series of one length, in the data's own units and full precision."""
 
-import numba
 import numpy as np
 
+from whenwhy.compiling import kernel
 from whenwhy.shapes.sax import NOWHERE
 
 
@@ -21,7 +21,7 @@ def best_match(X: np.ndarray, shape: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return distances, starts
 
 
-@numba.njit(cache=True)
+@kernel
 def _slide(X: np.ndarray, shape: np.ndarray, distances: np.ndarray, starts: np.ndarray) -> None:
     # The inner loop runs along the starts, which are independent and so use vector instructions.
     totals = np.zeros(X.shape[2] - shape.shape[1] + 1)

@@ -1,8 +1,8 @@
 """The soft best match of shapelets of any lengths, with its gradient, in one pass."""
 
-import numba
 import numpy as np
 
+from whenwhy.compiling import kernel
 from whenwhy.shapes.strip import Strip
 
 # Windows that weigh less than exp(-this) of the best one are left out of the soft minimum.
@@ -36,7 +36,7 @@ def soft_matches(
     return misfits, starts, slopes
 
 
-@numba.njit(cache=True, fastmath={"reassoc", "contract", "nsz"})
+@kernel(fastmath={"reassoc", "contract", "nsz"})
 def _match(
     values: np.ndarray,
     bounds: np.ndarray,
@@ -77,7 +77,7 @@ def _match(
                             slope[step] += pull * (-window[step] if by_product else gap + gap)
 
 
-@numba.njit(cache=True, fastmath={"reassoc", "contract", "nsz"})
+@kernel(fastmath={"reassoc", "contract", "nsz"})
 def _misfits(
     x: np.ndarray, shape: np.ndarray, length: int, by_product: bool, misfits: np.ndarray
 ) -> None:

@@ -4,9 +4,9 @@ A node owns a run of `suffixes`, the ends of words that begin with its substring
 that run by the next letter. What is grown once is kept, for later rounds and other classes.
 """
 
-import numba
 import numpy as np
 
+from whenwhy.compiling import kernel
 from whenwhy.errors import WhenwhyError
 from whenwhy.shapes.sax import NOWHERE, bits_per_letter
 from whenwhy.shapes.substrings import as_flags
@@ -63,7 +63,7 @@ class SubstringTree:
             self.nodes, self.sets = np.pad(self.nodes, room), np.pad(self.sets, room)
 
 
-@numba.njit(cache=True)
+@kernel
 def _sums_by_byte(pulls: np.ndarray) -> np.ndarray:
     """For each eight cases and each subset of them: the upward pull, and i times the downward."""
     sums = np.zeros((4 * -(-len(pulls) // 32), 256), dtype=np.complex64)
@@ -75,7 +75,7 @@ def _sums_by_byte(pulls: np.ndarray) -> np.ndarray:
     return sums
 
 
-@numba.njit(cache=True, inline="always")
+@kernel(inline="always")
 def _total(sums: np.ndarray, sets: np.ndarray, node: int) -> np.complex64:
     # Four running sums, since one would wait for each addition to finish.
     a = b = c = d = np.complex64(0)
@@ -87,7 +87,7 @@ def _total(sums: np.ndarray, sets: np.ndarray, node: int) -> np.complex64:
     return a + b + c + d
 
 
-@numba.njit(cache=True)
+@kernel
 def _net_totals(sums: np.ndarray, sets: np.ndarray, nodes: np.ndarray) -> np.ndarray:
     nets = np.empty(len(nodes))
     for index, node in enumerate(nodes):
@@ -96,7 +96,7 @@ def _net_totals(sums: np.ndarray, sets: np.ndarray, nodes: np.ndarray) -> np.nda
     return nets
 
 
-@numba.njit(cache=True)
+@kernel
 def _search(
     parts: tuple, size: int, sums: np.ndarray, beat: float, skip: np.ndarray
 ) -> tuple[int, int]:
@@ -123,7 +123,7 @@ def _search(
     return best, size
 
 
-@numba.njit(cache=True)
+@kernel
 def _grow(parts: tuple, size: int, node: int) -> int:
     suffixes, spare, nodes, sets, bits = parts
     first, depth = nodes[node, _FIRST], nodes[node, _DEPTH]
@@ -147,7 +147,7 @@ def _grow(parts: tuple, size: int, node: int) -> int:
     return size
 
 
-@numba.njit(cache=True)
+@kernel
 def _next_letter(suffix: int, depth: int, bits: int) -> int:
     """The letter after the first `depth`; one past the alphabet if the word ends there."""
     rest = (suffix & ((1 << _CASE_BIT) - 1)) >> (bits * depth)

@@ -5,10 +5,10 @@ A set of cases is a row of 64-bit integers, one bit a case, so that counting is 
 
 from collections.abc import Iterator
 
-import numba
 import numpy as np
 import pandas as pd
 
+from whenwhy.compiling import kernel
 from whenwhy.shapes.sax import unpack
 
 
@@ -51,7 +51,7 @@ def common_substrings(
         begins = renumbered[begins[:, :-1]]
 
 
-@numba.njit(cache=True)
+@kernel
 def holders_of(words: np.ndarray, cases: np.ndarray, n_words: int, n_cases: int) -> np.ndarray:
     """The set of cases of each numbered word, from the word and case of each occurrence."""
     holders = np.zeros((n_words, -(-n_cases // 64)), dtype=np.uint64)
@@ -60,7 +60,7 @@ def holders_of(words: np.ndarray, cases: np.ndarray, n_words: int, n_cases: int)
     return holders
 
 
-@numba.njit(cache=True)
+@kernel
 def _extend(
     begins: np.ndarray,
     spelled: np.ndarray,

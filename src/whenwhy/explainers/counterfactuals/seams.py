@@ -5,9 +5,9 @@ allowance at each step. So it needs no fade where the two series already meet, a
 where they are far apart. An end of the series is no seam.
 """
 
-import numba
 import numpy as np
 
+from whenwhy.compiling import kernel
 from whenwhy.data.series import Cases
 
 _ORDINARY = 0.85
@@ -45,7 +45,7 @@ class Copier:
         return _worth(masks & self.free, donors, self.changes, self.allowance, stacked)
 
 
-@numba.njit(cache=True)
+@kernel
 def _fade(mask: np.ndarray, change: np.ndarray, allowance: np.ndarray, out: np.ndarray) -> None:
     room = np.inf
     for step in range(len(mask)):
@@ -59,7 +59,7 @@ def _fade(mask: np.ndarray, change: np.ndarray, allowance: np.ndarray, out: np.n
         room += allowance[step]
 
 
-@numba.njit(cache=True)
+@kernel
 def _extent(mask: np.ndarray) -> tuple[int, int]:
     """From the step before the mask to the step after it; no other has a say in its fade."""
     if not mask.any():
@@ -72,7 +72,7 @@ def _extent(mask: np.ndarray) -> tuple[int, int]:
     return max(start - 1, 0), min(stop + 1, len(mask))
 
 
-@numba.njit(cache=True)
+@kernel
 def _added(
     masks: np.ndarray, donors: np.ndarray, changes: np.ndarray, allowance: np.ndarray
 ) -> np.ndarray:
@@ -85,7 +85,7 @@ def _added(
     return added
 
 
-@numba.njit(cache=True)
+@kernel
 def _worth(
     masks: np.ndarray,
     donors: np.ndarray,

@@ -48,7 +48,7 @@ class Wachter(CounterfactualExplainer):
     Args:
         steps: the most steps of descent in a round.
         rounds: the most rounds.
-        roughness: the price of squared differences between neighbouring changes.
+        smoothness: the price of squared differences between neighbouring changes.
     """
 
     name = "wachter"
@@ -57,13 +57,13 @@ class Wachter(CounterfactualExplainer):
 
     steps: int = 100
     rounds: int = 50
-    roughness: float = 0.0
+    smoothness: float = 0.0
 
     def _check_options(self) -> None:
         super()._check_options()
         check_count("steps", self.steps)
         check_count("rounds", self.rounds)
-        check_number("roughness", self.roughness)
+        check_number("smoothness", self.smoothness)
 
     async def _search(self, trial: Trial) -> None:
         network, unit = self._network(trial.x), _deviations(trial)
@@ -113,12 +113,12 @@ class Wachter(CounterfactualExplainer):
                 earlier = move
             slope = slope * is_free
             # One over the curvature, so that no rate has to be tuned to the model or the data.
-            curvature = 2 * weight * np.square(slope).sum() + 8 * self.roughness
+            curvature = 2 * weight * np.square(slope).sum() + 8 * self.smoothness
             rate = 1 / curvature if curvature else 0.0
             point = ahead + rate * 2 * weight * max(0.0, aim - reached) * slope
-            if self.roughness:
+            if self.smoothness:
                 bends = np.diff(ahead, 2, prepend=ahead[:, :1], append=ahead[:, -1:])
-                point += rate * 2 * self.roughness * bends
+                point += rate * 2 * self.smoothness * bends
             before, move = move, (point - point.clip(-rate, rate)).clip(*limits)
             ahead = move + _MOMENTUM * (move - before)
         return move

@@ -38,7 +38,7 @@ class LORE(PatchworkExplainer):
     Args:
         population: the individuals of both populations together.
         generations: the most generations of each population.
-        max_depth: the most conditions in a rule.
+        conditions: the most conditions in a rule.
         budget: the most series that the model scores for a case.
     """
 
@@ -46,14 +46,14 @@ class LORE(PatchworkExplainer):
 
     population: int = 1000
     generations: int = 10
-    max_depth: int = 4
+    conditions: int = 4
     budget: int = 10_000
 
     def _check_options(self) -> None:
         super()._check_options()
         check_count("population", self.population, least=20)
         check_count("generations", self.generations, least=0)
-        check_count("max_depth", self.max_depth)
+        check_count("conditions", self.conditions)
 
     def _search(self, patchwork: Patchwork, judge: Judge, rng: Rng) -> Finding:
         evolution = _Evolution(patchwork, judge, rng)
@@ -64,7 +64,7 @@ class LORE(PatchworkExplainer):
         labels = judge.labels(answers)
         is_held = rng.random(len(recipes)) < _HELD_OUT
         is_held[0] = False
-        tree = _fit_tree(patchwork, recipes[~is_held], labels[~is_held], self.max_depth)
+        tree = _fit_tree(patchwork, recipes[~is_held], labels[~is_held], self.conditions)
         rules = tree.rules()
         route = np.argmax([patchwork.meets(rule, recipes) for rule in rules], axis=0)
         agrees = np.array([rule.outcome for rule in rules])[route] == labels

@@ -7,7 +7,8 @@ choosing each split again with the rest held fixed (Carreira-Perpiñán and Tava
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numba import njit
+
+from whenwhy.compiling import kernel
 
 # A leaf must remove this share of the loss of having no rules at all.
 _LEAF_COST = 0.006
@@ -194,7 +195,7 @@ class TreeSearch:
         return float(by_column[best]), best, int(own.argmax())
 
 
-@njit(cache=True)
+@kernel
 def _tally(
     counts: np.ndarray,
     first_bin: np.ndarray,

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numba
 import numpy as np
+
+from whenwhy.compiling import kernel
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Bags:
         return _left_out(self.words, self.bounds, self.targets, self.counts, self.weights, squares)
 
 
-@numba.njit(cache=True)
+@kernel
 def _left_out(
     words: np.ndarray,
     bounds: np.ndarray,

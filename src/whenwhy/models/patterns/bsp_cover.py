@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 import pandas as pd
 
+from whenwhy.compiling import kernel
 from whenwhy.data.series import resample
 from whenwhy.models.patterns.base import LONGEST
 from whenwhy.models.patterns.covering import (
@@ -98,7 +98,7 @@ def _survivors(
         yield Word(channel, row, as_flags(holders[word], len(strip)), values, step), count
 
 
-@numba.njit(cache=True)
+@kernel
 def _look_alikes(rows: np.ndarray, classes: np.ndarray, unit: int, most: int) -> np.ndarray:
     """How many similar words each of the first `most` has in its own class, and in the others."""
     counts = np.zeros((2, len(rows)), dtype=np.int64)
@@ -111,7 +111,7 @@ def _look_alikes(rows: np.ndarray, classes: np.ndarray, unit: int, most: int) ->
     return counts[:, :most]
 
 
-@numba.njit(cache=True, inline="always")
+@kernel(inline="always")
 def are_similar(one: np.ndarray, other: np.ndarray, unit: int) -> bool:
     """Equal but for a shift by one letter, or for an adjacent letter about once a `unit`."""
     allowed, leads, lags = len(one) // unit, True, True

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-import numba
 import numpy as np
 from scipy.special import expit
 
+from whenwhy.compiling import kernel
 from whenwhy.shapes.sax import NOWHERE
 from whenwhy.shapes.substring_tree import SubstringTree
 
@@ -41,7 +41,7 @@ def seql_rounds(
             return
 
 
-@numba.njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _best_weight(scores: np.ndarray, signs: np.ndarray, lasso: float, ridge: float) -> float:
     """The line search: the objective is convex in one weight, so bisect on its slope."""
     odds = np.exp(scores)
