@@ -1,6 +1,5 @@
 """What attribution methods share: the score, the baseline, and running case after case."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -107,24 +106,22 @@ class AttributionExplainer(Explainer):
         return game, {}
 
     def _explain(self, decisions: Decisions) -> Relevance:
-        n = len(decisions.data)
-        columns: dict[Any, list[Any]] = defaultdict(lambda: [None] * n)
-        with progress_bar(n, self.name, "case", self.progress) as bar:
-            for cases in equal_length_groups(decisions.data.X, _CELLS_AT_ONCE):
-                for name, entries in self._map_batch(decisions[cases]).items():
-                    for case, entry in zip(cases, entries, strict=True):
-                        columns[name][case] = entry
+        groups = list(equal_length_groups(decisions.data.X, _CELLS_AT_ONCE))
+        parts = []
+        with progress_bar(len(decisions.data), self.name, "case", self.progress) as bar:
+            for cases in groups:
+                parts.append(self._map_batch(decisions[cases]))
                 bar.update(len(cases))
-        details = {
-            key[1]: _packed(columns.pop(key)) for key in list(columns) if isinstance(key, tuple)
-        }
+        order = np.argsort(np.concatenate(groups))
+        columns = {name: _packed([part[name] for part in parts], order) for name in parts[0]}
+        details = {key[1]: columns.pop(key) for key in list(columns) if isinstance(key, tuple)}
         return self.result_type(
             method=self.name,
             options=self.options,
             signed=self.is_signed,
             score=self._score_name,
             details=details,
-            **{name: _packed(column) for name, column in columns.items()},
+            **columns,
             **self.context.result_fields(decisions),
         )
 
@@ -188,7 +185,11 @@ class ProductExplainer(AttributionExplainer):
         return Maps(sum(products, np.zeros_like(game.X)))
 
 
-def _packed(entries: list[Any]) -> Any:
-    """One array where the entries are numbers or arrays of one shape; otherwise the list."""
+def _packed(parts: list[Any], order: np.ndarray) -> Any:
+    """The parts' entries in order: one array if they are numbers or arrays of one shape."""
+    if all(isinstance(p, np.ndarray) for p in parts) and len({p.shape[1:] for p in parts}) == 1:
+        return np.concatenate(parts)[order]
+    entries = [entry for part in parts for entry in part]
+    entries = [entries[position] for position in order]
     is_numeric = all(isinstance(entry, np.ndarray | np.generic | int | float) for entry in entries)
     return np.array(entries) if is_numeric and len({np.shape(e) for e in entries}) == 1 else entries
