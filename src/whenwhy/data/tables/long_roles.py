@@ -5,8 +5,6 @@ from whenwhy.data.tables.names import key
 from whenwhy.data.tables.roles import Search, only, quoted
 from whenwhy.errors import WhenwhyError
 
-_OR_A_CHANNEL = "If it is a channel, list the channels with channels=."
-
 
 def find_long_roles(search: Search) -> None:
     roles = search.roles
@@ -133,7 +131,7 @@ def _check_channels(search: Search) -> None:
     if fixed and search.lacks_labels and not options.forecasts:
         raise WhenwhyError(
             f"{quoted(fixed)} never changes within a case, so it may be the label. Name it with "
-            f"label= or ignore=. {_OR_A_CHANNEL}"
+            "label=, static= or ignore=. If it is a channel, list the channels with channels=."
         )
     counters = [name for name in suspects if seen.ticks(name, roles.id)]
     for odd, habit in ((counters, "only counts up"), (fixed, "never changes within a case")):
