@@ -3,6 +3,8 @@
 import csv
 import re
 from collections import Counter, deque
+from dataclasses import replace
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -47,9 +49,7 @@ def read_delimited(path: Path) -> Table:
         number, _ = next(islice(_rows(path), heading.start + row, None))
         return f"line {number}"
 
-    table = typed_up(heading, columns, locate)
-    table.may_group_with_points = separator == ";"
-    return table
+    return replace(typed_up(heading, columns, locate), may_group_with_points=separator == ";")
 
 
 def _rows(path: Path) -> Lines:
@@ -161,10 +161,8 @@ def _misfit(path: Path, first_line: int, separator: str, width: int) -> WhenwhyE
 def _without_empty_rows(rows: pa.Table) -> pa.Table:
     if not all(column.null_count for column in rows.columns):
         return rows
-    keep = rows.column(0).is_valid()
+    keep = reduce(pc.or_, (column.is_valid() for column in rows.columns))
     if rows.num_columns == 1:
         present = pc.indices_nonzero(keep)
         return rows[: present[-1].as_py() + 1 if len(present) else 0]
-    for column in rows.columns[1:]:
-        keep = pc.or_(keep, column.is_valid())
     return rows.filter(keep)

@@ -1,6 +1,7 @@
 """Tables in which time runs along the rows: one row a case, or a case and a channel."""
 
 import numpy as np
+import pandas as pd
 
 from whenwhy.data.dataset import Dataset
 from whenwhy.data.limits import check_size
@@ -40,9 +41,6 @@ def read_wide(table: Table, roles: Roles) -> tuple[Dataset, np.ndarray]:
 
 
 def _refuse_repeats(table: Table, keys: np.ndarray, columns: list[str]) -> None:
-    _, first = np.unique(keys, return_index=True)
-    if len(first) < len(keys):
-        row = int(np.setdiff1d(np.arange(len(keys)), first)[0])
-        raise table.refuse(
-            columns[-1], row, "for the second time. Remove one row, or name other columns with id=."
-        )
+    if (is_repeat := pd.Index(keys).duplicated()).any():
+        problem = "for the second time. Remove one row, or name other columns with id=."
+        raise table.refuse(columns[-1], int(is_repeat.argmax()), problem)
