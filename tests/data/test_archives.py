@@ -52,6 +52,12 @@ def test_arff_with_a_class_of_text_or_without_its_quotation_marks(load):
         assert load(header + "a b,1,2\nc,,4\n", "toy.arff").y.tolist() == ["a b", "c"]
 
 
+def test_arff_with_a_numbered_target_beside_its_relation(load):
+    header = "@attribute x relational\n@attribute t1 real\n@end x\n@attribute pm10 real\n@data\n"
+    data = load(header + "'1\\n2',0.5\n", "toy.arff")
+    assert (data.X.tolist(), data.y.tolist()) == ([[[1], [2]]], [0.5])
+
+
 def test_arff_with_dates_has_a_row_for_each_moment(load):
     header = "@attribute sold numeric\n@attribute Date date 'yyyy-MM-dd HH:mm'\n@data\n"
     data = load(header + "112,'1949-01-01 06:00'\n?,'1949-02-01 06:00'\n", "toy.arff")

@@ -128,6 +128,12 @@ def test_npz_never_unpickles(tmp_path):
         ww.load(tmp_path / "objects.npz")
 
 
+def test_npz_text_that_is_no_text_is_refused(tmp_path):
+    np.savez(tmp_path / "toy.npz", X=np.ones(3), channels=np.array([2**31], "u4").view("U1"))
+    with pytest.raises(ww.WhenwhyError, match="UnicodeDecodeError"):
+        ww.load(tmp_path / "toy.npz")
+
+
 def test_an_archive_past_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MOST_BYTES", 1000)
     np.savez_compressed(tmp_path / "large.npz", X=np.zeros((100, 100)))

@@ -5,14 +5,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from whenwhy.data.dataset import Dataset
 from whenwhy.data.filling import without_padding
 from whenwhy.data.formats.text import (
+    BLANK,
     CUT_OFF,
     NO_DATA,
     CaseReader,
     known_label,
-    numbered_lines,
+    opened,
     parse_number,
 )
 from whenwhy.data.limits import check_size
@@ -20,6 +23,11 @@ from whenwhy.errors import WhenwhyError, listed
 
 # Quoted text, a comment, a brace or a word. Commas and spaces alike lie between them.
 _TOKEN = re.compile(r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|%.*|[{}]|[^\s,{}]+""")
+# A run of steps such as att1 and att2, of which there may be very many; or any one line.
+_DECLARED = re.compile(
+    r"((?:@(?:attribute|ATTRIBUTE) \w++(?<=\d) (?:numeric|real|NUMERIC|REAL)\n)++)|.*\n?", re.ASCII
+)
+_LINE = re.compile(r".+\n?|\n")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _KINDS = {"real": "numeric", "integer": "numeric", "{": "nominal"}
 _KINDS |= {kind: kind for kind in ("numeric", "string", "date", "relational")}
@@ -30,50 +38,65 @@ _TARGETS = ("target", "class", "label", "y", "classval")
 class Attribute:
     """A nominal one has `classes`, and a relational one has `steps` attributes inside it."""
 
-    name: str
     kind: str
     classes: list[str] = field(default_factory=list)
     steps: int = 0
 
 
 class Arff:
-    """A file whose header has been read."""
+    """A file whose header has been read.
+
+    Attributes:
+        names: of all its attributes.
+        attributes: by position. Numeric ones with numbered names may be left out.
+    """
 
     def __init__(self, path: Path) -> None:
-        self._lines = (p for p in numbered_lines(path) if p[1].lstrip()[:1] not in "%")
-        self.attributes: list[Attribute] = []
+        with opened(path) as file:
+            text = file.read()
+        self.names: list[str] = []
+        self.attributes: dict[int, Attribute] = {}
         self.notes: list[str] = []
-        is_inside = False
-        for number, line in self._lines:
-            tag, *words = _tokens(line) or [""]
+        number, relation = 0, None
+        for part in _DECLARED.finditer(text):
+            run = part[1]
+            number += (count := run.count("\n") if run else 1)
+            tag, *words = ["@attribute"] if run else _tokens(part[0]) or [""]
             match tag.casefold():
                 case "@data":
+                    self._lines = enumerate(_LINE.findall(text, part.end()), number + 1)
                     return
                 case "@end":
-                    is_inside = False
-                case "@attribute" if is_inside:
-                    self.attributes[-1].steps += 1
+                    relation = None
+                case "@attribute" if relation:
+                    relation.steps += count
+                case "@attribute" if run:
+                    self.names += run.split(" ")[1::2]
                 case "@attribute":
-                    self.attributes.append(_attribute(words, number))
-                    is_inside = self.attributes[-1].kind == "relational"
+                    self.attributes[len(self.names)] = attribute = _attribute(words, number)
+                    self.names.append(unquoted(words[0]))
+                    relation = attribute if attribute.kind == "relational" else None
         raise WhenwhyError(NO_DATA)
 
     @property
     def is_table(self) -> bool:
         """With dates a row may be a moment, as it is in the files that Weka forecasts from."""
-        kinds = {attribute.kind for attribute in self.attributes}
+        kinds = {attribute.kind for attribute in self.attributes.values()}
         return "date" in kinds and "relational" not in kinds
 
+    def attribute(self, position: int) -> Attribute:
+        return self.attributes.get(position) or Attribute("numeric")
+
     def lines(self) -> list[tuple[int, str]]:
-        """Those that follow the header."""
-        lines = list(self._lines)
+        """Those that follow the header, but for comments and empty ones."""
+        lines = [(n, line) for n, line in self._lines if _holds_values(line)]
         # A sparse line may be far shorter than what it stands for.
-        check_size(8 * len(lines) * len(self.attributes), "its values take")
+        check_size(8 * len(lines) * len(self.names), "its values take")
         return lines
 
     def values(self, line: str, number: int) -> list[str]:
         """One for each attribute, still in its quotation marks."""
-        values, width = _tokens(line), len(self.attributes)
+        values, width = _tokens(line), len(self.names)
         if len(values) > 3 and values[-3::2] == ["{", "}"]:
             self.notes[:] = ["Left out the weights of the rows."]
             del values[-3:]
@@ -88,16 +111,18 @@ class Arff:
     @cached_property
     def _unwritten(self) -> list[str]:
         """What a sparse line means by leaving a value out: 0, which is also the first class."""
-        zeros = ["0" if own.kind == "numeric" else "?" for own in self.attributes]
-        for position, own in enumerate(self.attributes):
+        zeros = ["0"] * len(self.names)
+        for position, own in self.attributes.items():
             if own.classes:
                 zeros[position] = "'" + own.classes[0].replace("\\", "\\\\") + "'"
+            elif own.kind != "numeric":
+                zeros[position] = "?"
         return zeros
 
 
 def read_arff(file: Arff) -> Dataset:
-    label, id, steps = _roles(file.attributes)
-    series = file.attributes[steps[0]]
+    label, id, steps = _roles(file)
+    series = file.attribute(steps[0])
     is_usual = label == len(steps) and id is None and not series.steps  # the steps, then the label
     reader, ids, labels = CaseReader(), [], []
     for number, line in file.lines():
@@ -111,7 +136,7 @@ def read_arff(file: Arff) -> Dataset:
                 ids.append(unquoted(values[id]))
         reader.add(channels, number)
         if label is not None:
-            labels.append(_label(written.strip(), file.attributes[label], number, line[-1] == "\n"))
+            labels.append(_label(written.strip(), file.attribute(label), number, line[-1] == "\n"))
     X = reader.cases(equal=True, length=series.steps or len(steps))
     y = None if set(labels) <= {None} else labels  # Weka's test files have ? for every class
     return without_padding(Dataset(X, y, ids=ids or None, notes=file.notes))
@@ -121,6 +146,10 @@ def unquoted(token: str) -> str:
     if len(token) < 2 or token[0] not in "'\"" or token[-1] != token[0]:
         return token
     return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])
+
+
+def _holds_values(line: str) -> bool:
+    return line.lstrip()[:1] not in "%" and bool(line.lstrip(BLANK))
 
 
 def _is_plain(line: str) -> bool:
@@ -141,7 +170,7 @@ def _attribute(words: list[str], number: int) -> Attribute:
             "classes in braces. Correct it."
         )
     classes = words[2 : words.index("}", 3)] if kind == "nominal" else []
-    return Attribute(unquoted(words[0]), kind, list(map(unquoted, classes)))
+    return Attribute(kind, list(map(unquoted, classes)))
 
 
 def _from_sparse(tokens: list[str], unwritten: list[str], number: int) -> list[str]:
@@ -154,25 +183,23 @@ def _from_sparse(tokens: list[str], unwritten: list[str], number: int) -> list[s
     return values
 
 
-def _roles(attributes: list[Attribute]) -> tuple[int | None, int | None, list[int]]:
+def _roles(file: Arff) -> tuple[int | None, int | None, list[int]]:
     """The positions of the label, the id and the steps."""
-    is_relational = any(attribute.steps for attribute in attributes)
-    labels: list[int] = []
-    ids: list[int] = []
-    steps: list[int] = []
-    for position, attribute in enumerate(attributes):
-        is_target = attribute.name.casefold() in _TARGETS
-        if attribute.name == "id" or (attribute.kind in ("string", "date") and not is_target):
-            ids.append(position)
-        elif attribute.steps or (attribute.kind == "numeric" and not (is_target or is_relational)):
-            steps.append(position)
-        else:
-            labels.append(position)
-    others = ids + labels + (steps if is_relational else [])
-    if len(labels) > 1 or len(ids) > 1 or not steps or (is_relational and len(steps) > 1):
+    relations = [at for at, own in file.attributes.items() if own.steps]
+    ids, labels = [], []
+    for at in range(len(file.names)) if relations else file.attributes:
+        own = file.attribute(at)
+        is_target = file.names[at].casefold() in _TARGETS
+        if file.names[at] == "id" or (own.kind in ("string", "date") and not is_target):
+            ids.append(at)
+        elif not own.steps and (is_target or relations or own.kind != "numeric"):
+            labels.append(at)
+    steps = np.delete(np.arange(len(file.names)), ids + labels).tolist()
+    if len(labels) > 1 or len(ids) > 1 or not steps or (relations and len(steps) > 1):
+        others = (file.names[at] for at in ids + labels + (steps if relations else []))
         raise WhenwhyError(
             "it should have numeric steps or one relational attribute, and at most one label and "
-            f"one id, but has {listed(attributes[i].name for i in others) or 'no attribute'}."
+            f"one id, but has {listed(others) or 'no attribute'}."
         )
     return next(iter(labels), None), next(iter(ids), None), steps
 

@@ -22,7 +22,7 @@ _REPAIR = "Save it again with NumPy, without object arrays."
 def map_npy(path: Path) -> np.ndarray:
     """The array, left on disk until its values are used."""
     with refusing_damage("an .npy file of plain numbers", _REPAIR):
-        return np.asarray(np.lib.format.open_memmap(path, mode="r"))
+        return _legible(np.asarray(np.lib.format.open_memmap(path, mode="r")))
 
 
 def read_npy(path: Path, rows: str | None) -> Dataset:
@@ -72,7 +72,7 @@ def read_npz(path: Path, split: str | None, rows: str | None) -> Dataset:
         wanted = {name: members[key] for name, key in keys.items() if key in members}
         check_size(sum(_claimed_size(archive, m) for m in wanted.values()), "as floats it takes")
         fields: dict[str, Any] = {
-            name: np.lib.format.read_array(archive.open(member), allow_pickle=False)
+            name: _legible(np.lib.format.read_array(archive.open(member), allow_pickle=False))
             for name, member in wanted.items()
         }
     return Dataset(time_last(fields.pop("X"), rows), **fields)
@@ -85,6 +85,13 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, str]]]:
         check_size(unpacked_size(path), "it unpacks to")
         with zipfile.ZipFile(path) as archive:
             yield archive, {m.removesuffix(".npy").casefold(): m for m in archive.namelist()}
+
+
+def _legible(array: np.ndarray) -> np.ndarray:
+    """NumPy takes any four bytes for a character, and Python fails on it much later."""
+    if array.dtype.kind == "U":
+        array.astype(array.dtype.newbyteorder("<")).tobytes().decode("utf-32-le")
+    return array
 
 
 def _claimed_size(archive: zipfile.ZipFile, member: str) -> int:

@@ -1,8 +1,10 @@
 """What the readers of text files share."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
@@ -21,15 +23,21 @@ _BATCH_CHARACTERS = 2**20
 Lines = Iterator[tuple[int, str]]
 
 
-def numbered_lines(path: Path, blank: str = BLANK, errors: str = "strict") -> Lines:
-    """Each line with its line end, unless it is all `blank`, as a spreadsheet's empty row is."""
+@contextmanager
+def opened(path: Path, errors: str = "strict") -> Iterator[TextIO]:
     try:
         with path.open(encoding="utf-8-sig", errors=errors) as file:
-            for number, line in enumerate(file, 1):
-                if line[0] not in blank or line.strip(blank):
-                    yield number, line
+            yield file
     except UnicodeDecodeError as error:
         raise WhenwhyError(NOT_UTF8) from error
+
+
+def numbered_lines(path: Path, blank: str = BLANK, errors: str = "strict") -> Lines:
+    """Each line with its line end, unless it is all `blank`, as a spreadsheet's empty row is."""
+    with opened(path, errors) as file:
+        for number, line in enumerate(file, 1):
+            if line[0] not in blank or line.strip(blank):
+                yield number, line
 
 
 class CaseReader:

@@ -48,7 +48,7 @@ def open_table(source: Path | pd.DataFrame | pd.Series, sheet: str | None = None
 
 def _from_arff(file: Arff) -> Table:
     rows = {number: file.values(line, number) for number, line in file.lines()}
-    lines, names = list(rows), [attribute.name for attribute in file.attributes]
+    lines, names = list(rows), file.names
     columns = [
         text_column(None if row[c] == "?" else unquoted(row[c]) for row in rows.values())
         for c in range(len(names))
