@@ -73,6 +73,12 @@ def test_smoothgrad_of_a_sum_of_squares():
     assert_close(variance.mean(axis=2), (2 * 0.15 * np.ptp(X[:1], axis=2)) ** 2, 0.03)
 
 
+def test_stratified_noise_beats_its_own_standard_error():
+    model = ww.wrap(Lambda(lambda m, x: x.square().sum(dim=(1, 2))), output="values")
+    why = ww.explain(model, X, "smoothgrad", base_options={"form": "signed"})
+    assert 0 < np.linalg.norm(why.values - 2 * X) < 0.25 * np.linalg.norm(why.details["error"])
+
+
 def test_smoothgrad_without_noise_is_the_wrapped_method_on_any_model():
     model = ww.wrap(lambda X: np.tanh(X * WEIGHTS).sum(axis=(1, 2)), output="values")
     why = ww.explain(model, X, "smoothgrad", base="occlusion", noise=0, samples=2)
