@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from toys import Lambda, assert_close, cnn, noise
+from toys import Counting, Lambda, assert_close, cnn, noise
 
 import whenwhy as ww
 
@@ -13,6 +13,15 @@ def test_a_function_may_name_a_label_that_no_case_had():
     X = np.ones((2, 1, 20)) * [[[1]], [[2]]]
     why = ww.explain(ww.wrap(level, output="labels"), X, "shapley", segments=2, baseline=0)
     assert why.values.sum(axis=(1, 2)).tolist() == pytest.approx([1, 1])
+
+
+def test_a_new_label_costs_no_second_call():
+    model = Counting(lambda X: (X[:, 0, 0] > 0) * 1)
+    box = ww.wrap(model).bind(ww.Dataset(np.ones((1, 1, 4))), flat=False)
+    before, X = model.series, noise(20, 1, 4)
+    decided = box.decide(X)
+    assert model.series - before == 20
+    assert box.classes[decided].tolist() == (X[:, 0, 0] > 0).tolist()
 
 
 def test_a_block_without_gradients_stays_without():

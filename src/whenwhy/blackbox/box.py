@@ -78,9 +78,9 @@ class BlackBox:
             if own.ndim > 1:
                 raise several_labels()
             return class_indices(own.tolist(), self.adapter.classes, "The prediction")
-        outputs = self.outputs(X) if outputs is None else outputs
-        if self.output == "labels" and not outputs.any(axis=1).all():
+        if self.output == "labels" and (outputs is None or not outputs.any(axis=1).all()):
             return self._learn_labels(self._ask(X))
+        outputs = self.outputs(X) if outputs is None else outputs
         if outputs.shape[1] > 1:
             return outputs.argmax(axis=1)
         return (outputs[:, 0] > (0 if self.output == "logits" else 0.5)).astype(np.intp)
