@@ -13,6 +13,7 @@ NAMES = ["explain", "explain --folder", "compare", "evaluate", "audit", "serve",
 INPUTS = {
     name: replace(given, cases=20) for name, given in FOR_METHODS.items() if name != "many cases"
 }
+INPUTS["long"] = replace(INPUTS["long"], steps=200)
 
 
 def work(name, given):
