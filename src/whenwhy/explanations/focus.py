@@ -65,11 +65,9 @@ class Focus(Result):
             steps = np.linspace(0, length - 1, entry.mean.shape[1])
             name = drawing.literal(self.maps.title(label), 30)
             lines += over_time.plot(steps, entry.mean.sum(axis=0), linewidth=1.3, label=name)
-        drawing.tidy(over_time)
-        over_time.set_xlabel("step", fontsize=9, color=drawing.INK)
+        drawing.label(over_time, f"Mean {self.subject}, by predicted class", "step")
         below: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (0, -0.18), "ncols": 3}
         over_time.legend(handles=lines, frameon=False, fontsize=8.5, **below)
-        drawing.draw_heading([over_time], f"Mean {self.subject}, by predicted class", [])
         if self.shares:
             names, shares = zip(*list(self.shares.items())[:_MOST_BARS], strict=True)
             draw_bars(panels["channels"], names, np.array(shares), f"share of the {self.subject}")

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from whenwhy.explanations.drawing import FOR, INK, SIGNED, figure_of, literal, mosaic, tidy
+from whenwhy.explanations.drawing import FOR, INK, SIGNED, figure_of, label, literal, mosaic, tidy
 from whenwhy.explanations.fuzzy_summary import FuzzySummary
 from whenwhy.explanations.rule_base import Scale
 from whenwhy.explanations.wording import percent
@@ -75,5 +75,4 @@ def _draw_weights(ax: Axes, weights: dict[str, float]) -> None:
     names = sorted(weights, key=lambda name: -weights[name])[:_GROUPS]
     ax.bar(range(len(names)), [weights[name] for name in names], color=FOR, width=0.6)
     ax.set_xticks(range(len(names)), [literal(name, 120 // len(names)) for name in names])
-    tidy(ax)
-    ax.set_title("The groups that weigh most", loc="left", fontsize=11, color=INK)
+    label(ax, "The groups that weigh most")

@@ -8,18 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch
 
-from whenwhy.explanations.drawing import (
-    AGAINST,
-    BAND,
-    FOR,
-    INK,
-    NEUTRAL,
-    draw_heading,
-    figure_of,
-    literal,
-    mosaic,
-    tidy,
-)
+from whenwhy.explanations import drawing
+from whenwhy.explanations.drawing import AGAINST, BAND, FOR, INK, NEUTRAL, literal
 from whenwhy.explanations.influence import InfluenceGraph
 
 _ARROWS, _PANELS = 14, 3
@@ -33,7 +23,7 @@ def plot_influence(graph: InfluenceGraph, ax: Any) -> Figure:
     rows = {"curve": len(curved), "rhythm": len(rhythmic)}
     layout = [["graph"] * _PANELS]
     layout += [[f"{row} {min(i, n - 1)}" for i in range(_PANELS)] for row, n in rows.items() if n]
-    panels = mosaic(ax, layout, [3.6] + [1.2] * (len(layout) - 1))
+    panels = drawing.mosaic(ax, layout, [3.6] + [1.2] * (len(layout) - 1))
 
     _draw_graph(panels["graph"], graph, edges)
     for position, (source, target) in enumerate(curved):
@@ -45,7 +35,7 @@ def plot_influence(graph: InfluenceGraph, ax: Any) -> Figure:
         panel = panels[f"rhythm {position}"]
         panel.plot(graph.rhythm[:, node], color=INK)
         _label(panel, f"Outside push on {graph.nodes[node]}", f"steps after {graph.rhythm_start}")
-    return figure_of(panels["graph"])
+    return drawing.figure_of(panels["graph"])
 
 
 def _draw_graph(ax: Axes, graph: InfluenceGraph, edges: list[tuple[int, int]]) -> None:
@@ -81,11 +71,11 @@ def _draw_graph(ax: Axes, graph: InfluenceGraph, edges: list[tuple[int, int]]) -
     ax.set(xlim=(-1.7, 1.7), ylim=(-1.2, 1.2))
     ax.set_axis_off()
     key = [Line2D([], [], color=colour, label=words) for colour, words in _LOOKS.values()]
-    draw_heading([ax], "What moves what, one step later", key)
+    drawing.draw_heading([ax], "What moves what, one step later", key)
 
 
 def _label(ax: Axes, title: str, along: str) -> None:
     ax.axhline(0, color=NEUTRAL, linewidth=0.8)
-    tidy(ax)
+    drawing.tidy(ax)
     ax.set_title(literal(title, 40), loc="left", fontsize=9, color=INK)
     ax.set_xlabel(literal(along, 40), fontsize=9, color=INK)

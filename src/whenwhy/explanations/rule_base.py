@@ -1,9 +1,9 @@
 """The fuzzy rule engine: named sets, firing strengths, a weighted output, and rules as text."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -60,6 +60,21 @@ class Scale(Variable):
     corners: np.ndarray
     tails: str
     span: tuple[float, float]
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        corners: np.ndarray,
+        tails: str,
+        span: tuple[float, float],
+        values: np.ndarray,
+    ) -> Self:
+        """The sets are named in rising order. What is typical comes from the known `values`."""
+        count = len(corners)
+        scale = cls(name, ladder(count), np.full(count, 1 / count), corners, tails, span)
+        known = scale.memberships(values[~np.isnan(values)])
+        return replace(scale, typical=known.mean(axis=0)) if len(known) else scale
 
     def memberships(self, values: np.ndarray) -> np.ndarray:
         apart = distance(np.clip(values, *self.span)[:, None], self.corners)

@@ -1,7 +1,8 @@
 """The scikit-learn contract that all our models share. Options are dataclass fields."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from inspect import signature
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -50,7 +51,7 @@ class Model(BaseEstimator, Storable):
 
     @classmethod
     def _check_names(cls, options: Iterable[str]) -> None:
-        known = [spec.name for spec in fields(cls)]
+        known = list(signature(cls.__init__).parameters)[1:]
         for option in options:
             if option not in known:
                 raise unknown(f"{cls.__name__} option", option, known)

@@ -1,6 +1,6 @@
 """A model's options are dataclass fields, and their types say what they may hold."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import field, fields
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
@@ -17,7 +17,7 @@ def ranged(default: float | None, low: float, high: float | None = None) -> Any:
 
 
 def check_types(model: Any) -> None:
-    """Check each option that is one number, flag, `Literal` or `Lengths`, or that or None."""
+    """Check each option that is a number, flag, `Literal`, mapping or `Lengths`, or else None."""
     for spec in fields(model):
         is_union = get_origin(spec.type) in (Union, UnionType)
         kind, *others = get_args(spec.type) if is_union else [spec.type]
@@ -33,6 +33,8 @@ def _check(name: str, value: Any, kind: Any, low: Any = None, high: Any = None) 
         check_number(name, value, low or 0, float("inf") if high is None else high)
     if kind is bool or get_origin(kind) is Literal:
         check_choice(name, value, get_args(kind) or [True, False])
+    if get_origin(kind) is Mapping and not isinstance(value, Mapping):
+        raise WhenwhyError(f"{name}= must be a dict, not a {type(value).__name__}.")
     if kind == Lengths:
         if not (isinstance(value, list | tuple) and value):
             raise WhenwhyError(

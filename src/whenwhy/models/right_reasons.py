@@ -48,8 +48,8 @@ def fine_tune(
         transfer: the weight of the penalty on what those stretches' contents do to any case.
         epochs: by default, enough for about 400 updates.
     """
-    for name, value in [("strength", strength), ("transfer", transfer)]:
-        check_number(name, value)
+    check_number("strength", strength)
+    check_number("transfer", transfer)
     check_number("learning_rate", learning_rate)
     check_count("epochs", epochs, optional=True)
     check_count("seed", seed, least=0)
@@ -63,7 +63,7 @@ def fine_tune(
     with seeded(seed), network.differentiating():
         for weight, own in zip(network.module.parameters(), original.parameters(), strict=True):
             weight.requires_grad_(own.requires_grad)
-        objective = _Objective.of(box, network, data, strength, transfer)
+        objective = _Objective(box, network, data, strength, transfer)
         train(
             network.module,
             [Lesson(data.X, objective.targets, objective)],
@@ -131,7 +131,6 @@ def _marked_cases(data: Dataset) -> list[_Marked]:
     return found
 
 
-@dataclass(frozen=True)
 class _Objective:
     """The loss of a batch, with both penalties.
 
@@ -140,35 +139,24 @@ class _Objective:
         norms: the batch norms that learn.
     """
 
-    box: BlackBox
-    network: Network
-    targets: np.ndarray
-    spread: Tensor | None
-    marked: list[_Marked]
-    norms: list[nn.Module]
-    strength: float
-    transfer: float
-
-    @classmethod
-    def of(
-        cls, box: BlackBox, network: Network, data: Dataset, strength: float, transfer: float
-    ) -> "_Objective":
+    def __init__(
+        self, box: BlackBox, network: Network, data: Dataset, strength: float, transfer: float
+    ) -> None:
         if data.y is None:
             raise WhenwhyError("The training data has no labels or targets. Add them.")
+        self.network, self.output, self.marked = network, box.output, _marked_cases(data)
+        self.strength, self.transfer, self.spread = strength, transfer, None
         if box.classes is None:
-            targets = data.y.reshape(len(data), -1)
-            if data.task != "regression" or targets.shape[1] != box.width:
+            self.targets = data.y.reshape(len(data), -1)
+            if data.task != "regression" or self.targets.shape[1] != box.width:
                 raise WhenwhyError(f"The model needs {box.width} numeric target(s) for each case.")
-            targets = targets.astype(np.float32)
-            spread = network.tensor(np.where(targets.std(axis=0) > 0, targets.std(axis=0), 1))
+            self.targets = self.targets.astype(np.float32)
+            deviation = self.targets.std(axis=0)
+            self.spread = network.tensor(np.where(deviation > 0, deviation, 1))
         else:
-            targets, spread = class_indices(data.y, box.classes, "The label"), None
-        norms: list[nn.Module] = [
-            part
-            for part in network.module.modules()
-            if isinstance(part, _BATCH_NORMS) and any(w.requires_grad for w in part.parameters())
-        ]
-        return cls(box, network, targets, spread, _marked_cases(data), norms, strength, transfer)
+            self.targets = class_indices(data.y, box.classes, "The label")
+        norms = (part for part in network.module.modules() if isinstance(part, _BATCH_NORMS))
+        self.norms = [norm for norm in norms if any(w.requires_grad for w in norm.parameters())]
 
     def __call__(self, x: Tensor, y: Tensor) -> Tensor:
         x = x.to(self.network.dtype)
@@ -211,7 +199,7 @@ class _Objective:
         outputs = self.network.plain(x).reshape(len(x), -1)
         if self.spread is not None:
             return outputs / self.spread
-        logits = to_logits(outputs, self.box.output)
+        logits = to_logits(outputs, self.output)
         logits = F.pad(logits, (1, 0)) if logits.shape[1] == 1 else logits
         return logits - logits.mean(dim=1, keepdim=True)
 

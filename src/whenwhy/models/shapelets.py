@@ -30,17 +30,16 @@ class Shapelets(nn.Module):
         self.lengths = np.array([len(row) for row in rows])
         self.sharpness, self.by_product = sharpness, by_product
 
+    def as_arrays(self) -> tuple[np.ndarray, np.ndarray]:
+        """The values and lengths, as the kernels take them."""
+        return self.values.detach().numpy(), self.lengths
+
     def forward(self, x: Tensor) -> Tensor:
         return self.along(Strip.of(x.numpy()))
 
     def along(self, strip: Strip) -> Tensor:
         misfits, _, slopes = soft_matches(
-            strip,
-            self.values.detach().numpy(),
-            self.lengths,
-            self.sharpness,
-            by_product=self.by_product,
-            with_slopes=True,
+            strip, *self.as_arrays(), self.sharpness, by_product=self.by_product, with_slopes=True
         )
         # Zero in value, this hands the kernel's slopes to autograd.
         nudges = (self.values - self.values.detach()) * torch.from_numpy(slopes)

@@ -55,8 +55,8 @@ def train(
     batch_size: int,
     learning_rate: float,
     seed: int,
-    label: str,
-    progress: bool | None,
+    label: str = "",
+    progress: bool | None = False,
     device: str | None = None,
 ) -> list[float]:
     """Adam, warmed up and then cooled along a cosine. Returns each epoch's mean loss."""

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 
 from whenwhy.data.dataset import Dataset
 from whenwhy.errors import WhenwhyError
-from whenwhy.explanations.focus import Focus
 from whenwhy.explanations.wording import number, percent
 from whenwhy.models.attention.base import AccountingNetwork, Findings, Reader
 from whenwhy.models.blocks import AdditiveAttention, pooled
@@ -108,12 +107,15 @@ class ALSTMFCN(AccountingNetwork):
     def takes_any_length(self) -> bool:  # type: ignore[override]
         return not self.shuffle
 
-    def _reader(self, channels: int, length: int, outputs: int) -> Reader:
-        if self.shuffle and length > _LONGEST_SHUFFLED:
+    def _prepare(self, data: Dataset) -> np.ndarray:
+        if self.shuffle and (length := data.lengths.max()) > _LONGEST_SHUFFLED:
             raise WhenwhyError(
                 f"With shuffle=True, ALSTMFCN has a weight for each pair of steps, and takes "
                 f"{_LONGEST_SHUFFLED:,} steps at most, not {length:,}. Leave shuffle= out."
             )
+        return super()._prepare(data)
+
+    def _reader(self, channels: int, length: int, outputs: int) -> Reader:
         units = self.units
         return TwoBranches(
             fcn_trunk(channels, self.width),
@@ -139,9 +141,7 @@ class ALSTMFCN(AccountingNetwork):
             f"convolutions {number(found['cam'].sum())}."
         )
 
-    def _summarise(self, data: Dataset) -> Focus:
-        accounts = self.explain(data)
-        recurrent = np.abs(accounts.details["recurrent"]).sum()
-        total = recurrent + sum(abs(cam.sum()) for cam in accounts.details["cam"])
-        share = recurrent / (total or 1)
-        return Focus.of(accounts, f"The branch with attention gives {percent(share)} of the score.")
+    def _remark(self, details: Findings) -> str:
+        recurrent = np.abs(details["recurrent"]).sum()
+        total = recurrent + sum(abs(cam.sum()) for cam in details["cam"])
+        return f"The branch with attention gives {percent(recurrent / (total or 1))} of the score."

@@ -69,8 +69,13 @@ class AccountingNetwork(SelfExplaining, NetworkClassifier):
         """What the reader of one case's map should know beside it."""
         return ""
 
+    def _remark(self, details: Findings) -> str:
+        """What the summary says of this model alone, from its accounts of many cases."""
+        return ""
+
     def _summarise(self, data: Dataset) -> Result:
-        return Focus.of(self.explain(data))
+        accounts = self.explain(data)
+        return Focus.of(accounts, self._remark(accounts.details))
 
     def _assemble(self, sizes: tuple[int, int, int]) -> None:
         self.sizes_ = sizes

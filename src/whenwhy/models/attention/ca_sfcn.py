@@ -10,7 +10,6 @@ from torch import Tensor, nn
 
 from whenwhy.data.dataset import Dataset
 from whenwhy.errors import WhenwhyError
-from whenwhy.explanations.focus import Focus
 from whenwhy.models.attention.base import AccountingNetwork, Findings, Reader
 from whenwhy.models.blocks import SelfAttention
 from whenwhy.models.layers import fcn_trunk
@@ -101,9 +100,8 @@ class CASFCN(AccountingNetwork):
     def _words(self, found: Findings, case: Dataset) -> str:
         return _strengths(found["gammas"])
 
-    def _summarise(self, data: Dataset) -> Focus:
-        accounts = self.explain(data)
-        return Focus.of(accounts, _strengths(accounts.details["gammas"][0]))
+    def _remark(self, details: Findings) -> str:
+        return _strengths(details["gammas"][0])
 
 
 def _strengths(gammas: np.ndarray) -> str:

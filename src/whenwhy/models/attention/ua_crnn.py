@@ -13,11 +13,10 @@ from whenwhy.blackbox.scores import Score
 from whenwhy.context import Decisions
 from whenwhy.data.dataset import Dataset
 from whenwhy.errors import WhenwhyError
-from whenwhy.explanations.focus import Focus
 from whenwhy.explanations.gappy_account import GappyAccount
 from whenwhy.explanations.wording import joined, percent
 from whenwhy.models.accounts import Account
-from whenwhy.models.attention.base import AccountingNetwork, Reader, last_seen, real_steps
+from whenwhy.models.attention.base import AccountingNetwork, Findings, Reader, last_seen, real_steps
 from whenwhy.models.blocks import AdditiveAttention
 
 _SMOOTHING = (3, 5, 9)
@@ -164,11 +163,9 @@ class UACRNN(AccountingNetwork):
     def _steps_to_train_on(self) -> float:
         return 2e6 / self.sizes_[0]
 
-    def _summarise(self, data: Dataset) -> Focus:
-        accounts = self.explain(data)
-        openings = [percent(band.mean()) for band in np.mean(accounts.details["gates"], axis=0)]
-        note = f"From the fastest band to the slowest, the gates let through {joined(openings)}."
-        return Focus.of(accounts, note)
+    def _remark(self, details: Findings) -> str:
+        openings = [percent(band.mean()) for band in np.mean(details["gates"], axis=0)]
+        return f"From the fastest band to the slowest, the gates let through {joined(openings)}."
 
 
 def _spacing(data: Dataset) -> float | None:

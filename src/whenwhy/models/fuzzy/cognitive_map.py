@@ -25,14 +25,9 @@ def drive(weights: Weights, z: Any) -> Any:
     total = weights["bias"] + centred @ weights["direct"]
     if "first" not in weights:
         return total
-    return (
-        total + weights["memory"] * z + (_hidden(weights, centred, xp) * weights["second"]).sum(-1)
-    )
-
-
-def _hidden(weights: Weights, centred: Any, xp: Any) -> Any:
-    """`(states, targets, units)`: each target node has a network of its own."""
-    return xp.tanh(xp.tensordot(centred, weights["first"], 1) + weights["offsets"])
+    # `(states, targets, units)`: each target node has a network of its own.
+    hidden = xp.tanh(xp.tensordot(centred, weights["first"], 1) + weights["offsets"])
+    return total + weights["memory"] * z + (hidden * weights["second"]).sum(-1)
 
 
 def influence(weights: Weights, z: np.ndarray, target: int) -> np.ndarray:
@@ -40,13 +35,28 @@ def influence(weights: Weights, z: np.ndarray, target: int) -> np.ndarray:
     slopes = np.tile(4.0 * weights["direct"][:, target], (len(z), 1))
     if "first" in weights:
         first = weights["first"][:, target]
-        hidden = _hidden(
-            {"first": first, "offsets": weights["offsets"][target]}, 2 * np.tanh(z / 2), np
-        )
+        hidden = np.tanh(2 * np.tanh(z / 2) @ first + weights["offsets"][target])
         slopes += 4 * ((1 - hidden**2) * weights["second"][target]) @ first.T
         own = expit(z[:, target].clip(-_LARGEST_Z, _LARGEST_Z))
         slopes[:, target] += weights["memory"][target] / (own * (1 - own))
     return slopes
+
+
+def standard_errors(z: np.ndarray, misses: np.ndarray) -> np.ndarray:
+    """Of each edge's weight in a linear map. They are large where sources move together."""
+    activations = expit(np.unique(z, axis=0))  # overlapping windows repeat their states
+    centred = activations - activations.mean(axis=0)
+    precision = np.linalg.inv(centred.T @ centred + 1e-6 * np.eye(z.shape[1]))
+    return np.outer(np.sqrt(np.diag(precision)), misses.std(axis=0))
+
+
+def curve(
+    weights: Weights, states: np.ndarray, source: int, target: int, grid: np.ndarray
+) -> np.ndarray:
+    """The mean influence with the source held at each point, and the others as observed."""
+    held = np.tile(states, (len(grid), 1))
+    held[:, source] = np.repeat(grid, len(states))
+    return influence(weights, held, target)[:, source].reshape(len(grid), -1).mean(axis=1)
 
 
 class Nodes(nn.Module):

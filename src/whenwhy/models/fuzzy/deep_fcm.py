@@ -19,8 +19,14 @@ from whenwhy.explanations.wording import joined, number
 from whenwhy.models.accounts import Account, SelfExplaining
 from whenwhy.models.base import Regressor
 from whenwhy.models.fuzzy.clock import UNKNOWN, Clock
-from whenwhy.models.fuzzy.cognitive_map import Nodes, Rhythm, drive, influence
-from whenwhy.models.fuzzy.map_reading import read_graph
+from whenwhy.models.fuzzy.cognitive_map import (
+    Nodes,
+    Rhythm,
+    curve,
+    drive,
+    influence,
+    standard_errors,
+)
 from whenwhy.models.fuzzy.transitions import as_windows, forecast_channels, transitions
 from whenwhy.models.options import ranged
 from whenwhy.models.training import Lesson, seeded, train
@@ -32,6 +38,8 @@ _EPOCHS_A_TURN, _BATCHES, _LARGEST_BATCH = 5, 8, 512
 _LONGEST_PERIOD = 2000
 _CELLS_AT_ONCE = 2**20
 _NODES_DESCRIBED = 3
+_STATES, _GRID, _MOST_CURVES = 500, 15, 60
+_STANDARD_ERRORS = 4
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -91,7 +99,7 @@ class DeepFCM(SelfExplaining, Regressor):
         with seeded(self.seed):
             self._alternate(z, next_z, phases)
         misses = next_z - self._drive(z) - self.rhythm_[phases]
-        self.graph_ = read_graph(self, z, misses)
+        self.graph_ = self._read_graph(z, misses)
 
     def _standardised(self, values: np.ndarray) -> np.ndarray:
         return (values - self.mean_) / self.deviation_
@@ -146,8 +154,31 @@ class DeepFCM(SelfExplaining, Regressor):
             batch_size=size,
             learning_rate=self.learning_rate,
             seed=self.seed + turn,
-            label="",
-            progress=False,
+        )
+
+    def _read_graph(self, z: np.ndarray, misses: np.ndarray) -> InfluenceGraph:
+        """`z` holds the training states, and `misses` the errors of the forecasts from them."""
+        floor = _STANDARD_ERRORS * standard_errors(z, misses)
+        states = np.random.default_rng(self.seed).permutation(z)[:_STATES]
+        nodes = z.shape[1]
+        mean, strength = np.zeros((2, nodes, nodes))
+        varies = np.ptp(z, axis=0) > 0
+        for target in np.flatnonzero(varies):
+            slopes = influence(self.weights_, states, target) * varies
+            mean[:, target], strength[:, target] = slopes.mean(axis=0), np.abs(slopes).mean(axis=0)
+        low, high = np.percentile(z, [2, 98], axis=0)
+        grids = np.linspace(low, high, _GRID).T
+        strongest = np.argsort(np.diag(np.full(nodes, np.inf)) - strength, axis=None)[:_MOST_CURVES]
+        edges = (divmod(int(edge), nodes) for edge in strongest)
+        return InfluenceGraph(
+            nodes=self.channels_,
+            weights=np.tanh(mean),
+            strengths=strength,
+            floor=floor,
+            grids=self.mean_[:, None] + self.deviation_[:, None] * grids,
+            curves={(i, j): curve(self.weights_, states, i, j, grids[i]) for i, j in edges},
+            rhythm=self.rhythm_ * self.deviation_ if self.clock_ else None,
+            rhythm_start=self.clock_.start() if self.clock_ else "",
         )
 
     def further_inputs(self, data: Dataset) -> dict[str, np.ndarray]:

@@ -116,36 +116,32 @@ class Features(Storable):
             raise WhenwhyError("Two channels or inputs share a name. Give each its own.")
         return cls(cells, numbers, concepts, dict(sources), static, vocabulary)
 
-    def _checked_inputs(self, data: Dataset) -> dict[str, np.ndarray]:
-        given = data.inputs or {}
-        for name in [*self.numbers, *self.concepts]:
-            if name not in given:
-                raise WhenwhyError(
-                    f"The model was trained with the input {name!r}, which X lacks. Pass "
-                    f"ww.Dataset(X, inputs={{{name!r}: ...}})."
-                )
-            rows = given[name]
-            if name in self.concepts:
-                if rows.dtype.kind != "U":
-                    raise WhenwhyError(f"inputs[{name!r}] must hold text, as it did in training.")
-            elif rows.dtype.kind == "U" or rows[0].size != len(self.numbers[name]):
-                raise WhenwhyError(
-                    f"inputs[{name!r}] must hold {len(self.numbers[name])} number(s) for each "
-                    "case, as it did in training."
-                )
-            elif np.isinf(rows).any():
-                raise WhenwhyError(f"inputs[{name!r}] has an infinity. Give NaN for an unknown.")
-        return {name: given[name] for name in [*self.numbers, *self.concepts]}
+    def _input(self, data: Dataset, name: str) -> np.ndarray:
+        """One of the data's inputs, if it is of the kind that training had."""
+        if (rows := (data.inputs or {}).get(name)) is None:
+            raise WhenwhyError(
+                f"The model was trained with the input {name!r}, which X lacks. Pass "
+                f"ww.Dataset(X, inputs={{{name!r}: ...}})."
+            )
+        if name in self.concepts:
+            if rows.dtype.kind != "U":
+                raise WhenwhyError(f"inputs[{name!r}] must hold text, as it did in training.")
+        elif rows.dtype.kind == "U" or rows[0].size != len(self.numbers[name]):
+            raise WhenwhyError(
+                f"inputs[{name!r}] must hold {len(self.numbers[name])} number(s) for each case, as "
+                "it did in training."
+            )
+        elif np.isinf(rows).any():
+            raise WhenwhyError(f"inputs[{name!r}] has an infinity. Give NaN for an unknown.")
+        return rows
 
     def table(self, data: Dataset) -> dict[str, np.ndarray]:
-        summaries, inputs = _summaries(data), self._checked_inputs(data)
-        table = {
-            name: summaries[:, channel, which] for name, (channel, which) in self.cells.items()
-        }
+        summaries = _summaries(data)
+        table = {name: summaries[:, *cell] for name, cell in self.cells.items()}
         for source, names in self.numbers.items():
-            columns = inputs[source].reshape(len(data), -1).T.astype(np.float64)
+            columns = self._input(data, source).reshape(len(data), -1).T.astype(np.float64)
             table |= dict(zip(names, columns, strict=True))
         for source, concepts in self.concepts.items():
-            columns = self.vocabulary.presence(inputs[source], concepts).T
+            columns = self.vocabulary.presence(self._input(data, source), concepts).T
             table |= {f"{c} in {source}": v for c, v in zip(concepts, columns, strict=True)}
         return table

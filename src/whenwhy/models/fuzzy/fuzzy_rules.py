@@ -76,19 +76,15 @@ class FuzzyRules(SelfExplaining, Classifier):
 
     def _check_options(self) -> None:
         super()._check_options()
-        for option in ("groups", "weights", "peaks"):
-            if not isinstance(getattr(self, option), Mapping | None):
-                raise WhenwhyError(f"{option}= must be a dict with names as its keys.")
-        if not isinstance(self.rules, list | tuple) or not all(
-            isinstance(r, str) for r in self.rules
-        ):
+        is_list = isinstance(self.rules, list | tuple)
+        if not (is_list and all(isinstance(rule, str) for rule in self.rules)):
             raise WhenwhyError("rules= must be a list of texts, one for each rule.")
         if self.judgements is not None and self.weights is not None:
             raise WhenwhyError("judgements= and weights= both set the weights. Give only one.")
 
     def _fit(self, data: Dataset) -> None:
         self.classes_, targets = encode_classes(data)
-        vocabulary = Vocabulary.of(self.similarity, self.ontology)
+        vocabulary = Vocabulary.of(self.similarity or {}, self.ontology or {})
         self.features_ = Features.of(data, vocabulary, self.rules)
         table = self.features_.table(data)
         scales = make_scales(self.features_, table, self.peaks or {})

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from whenwhy.errors import WhenwhyError, unknown
-from whenwhy.explanations.rule_base import Scale, ladder
+from whenwhy.explanations.rule_base import Scale
 from whenwhy.models.fuzzy.features import Features
 from whenwhy.models.fuzzy.layers import SECOND_LAYER
 
@@ -20,10 +20,7 @@ def triangles(name: str, values: np.ndarray, peaks: np.ndarray) -> Scale:
     """Sets that add up to 1 everywhere."""
     gaps = np.diff(peaks)
     corners = np.column_stack([peaks, peaks, [gaps[0], *gaps], [*gaps, gaps[-1]]])
-    even, span = np.full(len(peaks), 1 / len(peaks)), (float(peaks[0]), float(peaks[-1]))
-    scale = Scale(name, ladder(len(peaks)), even, corners, "linear", span)
-    known = values[~np.isnan(values)]
-    return replace(scale, typical=scale.memberships(known).mean(axis=0)) if len(known) else scale
+    return Scale.of(name, corners, "linear", (float(peaks[0]), float(peaks[-1])), values)
 
 
 def make_scales(

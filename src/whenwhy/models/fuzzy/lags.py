@@ -31,10 +31,9 @@ def lagged(data: Dataset, lags: Sequence[Lag]) -> np.ndarray:
 
 def stated_lags(lags: Any, channels: tuple[str, ...]) -> list[Lag]:
     """From a list for all channels, or from a dict of lists by channel."""
+    by_channel = lags if isinstance(lags, Mapping) else dict.fromkeys(channels, lags)
     pairs = []
-    for name, steps in (
-        lags if isinstance(lags, Mapping) else dict.fromkeys(channels, lags)
-    ).items():
+    for name, steps in by_channel.items():
         if name not in channels:
             raise unknown("channel", name, channels)
         for back in np.ravel(steps).tolist():

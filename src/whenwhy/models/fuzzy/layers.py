@@ -17,6 +17,9 @@ SECOND_LAYER = "second layer"
 _FOLDS = 5
 _SHARPNESS = (1.0, 200.0)
 
+# Its conditions, its conclusion in words and as class proportions, and its weight.
+_Rule = tuple[Conditions, str, np.ndarray, float]
+
 
 @dataclass(frozen=True)
 class Builder:
@@ -33,10 +36,9 @@ class Builder:
         tree, folds = Tree(variables, self.known, self.depth, self.conjunction), self._folds()
 
         def grown(used: np.ndarray) -> RuleBase:
-            conditions, centres = zip(*tree.leaves(self.labels, used), strict=True)
-            words = [self._leaning(proportions) for proportions in centres]
-            areas = np.ones(len(words))
-            return self._base(f"group {name}", variables, conditions, words, centres, areas)
+            leaves = tree.leaves(self.labels, used)
+            rules = [(path, self._leaning(shares), shares, 1.0) for path, shares in leaves]
+            return self._base(f"group {name}", variables, rules)
 
         held_out = np.empty(self.labels.shape)
         for fold in range(_FOLDS):
@@ -59,9 +61,9 @@ class Builder:
             for label in range(len(names))
         ]
         rules += [parse_rule(text, verdicts + features, self.classes) for text in expert_rules]
-        conditions, labels, areas = zip(*rules, strict=True)
-        words, centres = [names[label] for label in labels], np.eye(len(names))[list(labels)]
-        return self._base(SECOND_LAYER, verdicts + features, conditions, words, centres, areas)
+        certain = np.eye(len(names))
+        stated = [(path, names[label], certain[label], weight) for path, label, weight in rules]
+        return self._base(SECOND_LAYER, verdicts + features, stated)
 
     def merit(self, verdicts: np.ndarray) -> float:
         """How far the mean of each class's AUC against the rest lies above chance."""
@@ -90,22 +92,15 @@ class Builder:
         shares = f"{percent(proportions[label])}, against {percent(prior[label])} overall"
         return f"{class_name(self.classes[label].item())} ({shares})"
 
-    def _base(
-        self,
-        name: str,
-        variables: list[Variable],
-        conditions: Sequence[Conditions],
-        words: list[str],
-        centres: Sequence[np.ndarray] | np.ndarray,
-        areas: Sequence[float] | np.ndarray,
-    ) -> RuleBase:
+    def _base(self, name: str, variables: list[Variable], rules: Sequence[_Rule]) -> RuleBase:
+        conditions, words, centres, areas = zip(*rules, strict=True)
         used = sorted({variable for rule in conditions for variable, _ in rule})
         place = {variable: position for position, variable in enumerate(used)}
         return RuleBase(
             name=name,
             variables=[variables[variable] for variable in used],
             conditions=[[(place[v], term) for v, term in rule] for rule in conditions],
-            conclusions=words,
+            conclusions=list(words),
             centres=np.array(centres),
             areas=np.array(areas)[:, None],
             default=self.labels.mean(axis=0),

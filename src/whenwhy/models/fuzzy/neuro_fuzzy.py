@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from whenwhy.context import Decisions
 from whenwhy.data.dataset import Dataset, counted
 from whenwhy.errors import WhenwhyError
 from whenwhy.explanations.fuzzy_summary import FuzzySummary
-from whenwhy.explanations.rule_base import Memberships, RuleBase, Scale, effects, ladder
+from whenwhy.explanations.rule_base import Memberships, RuleBase, Scale, effects
 from whenwhy.explanations.wording import joined, number, percent
 from whenwhy.models.accounts import Account, SelfExplaining
 from whenwhy.models.base import Regressor
@@ -71,10 +71,10 @@ class NeuroFuzzy(SelfExplaining, Regressor):
         if len(set(data.channels)) < data.n_channels:
             raise WhenwhyError("Two channels share a name. Give each its own.")
         targets = data.y.reshape(len(data), -1)
-        is_stated = self.lags is not None
-        self.lags_ = (
-            stated_lags(self.lags, data.channels) if is_stated else chosen_lags(data, targets)
-        )
+        if self.lags is None:
+            self.lags_ = chosen_lags(data, targets)
+        else:
+            self.lags_ = stated_lags(self.lags, data.channels)
         self.target_shape_ = data.y.shape[1:]
         table = np.hstack([lagged(data, self.lags_), targets])
         lowest, spread = table.min(axis=0), np.ptp(table, axis=0)
@@ -89,7 +89,8 @@ class NeuroFuzzy(SelfExplaining, Regressor):
         for variable, (name, values) in enumerate(zip(names, table.T, strict=True)):
             corners = network.sets[network.owners == variable] * spread[variable]
             corners[:, :2] += lowest[variable]
-            scales.append(_scale(name, corners, values))
+            span = (float(values.min()), float(values.max()))
+            scales.append(Scale.of(name, corners, "gaussian", span, values))
         terms = network.rules - np.searchsorted(network.owners, np.arange(len(names)))
         self.scales_, self.outputs_ = scales[: len(self.lags_)], scales[len(self.lags_) :]
         self.rules_ = _rule_base(self.scales_, self.outputs_, terms, targets.mean(axis=0))
@@ -134,8 +135,6 @@ class NeuroFuzzy(SelfExplaining, Regressor):
             batch_size=max(32, math.ceil(len(table) / _BATCHES)),
             learning_rate=self.learning_rate,
             seed=self.seed + turn,
-            label="",
-            progress=False,
         )
         network.settle()
 
@@ -209,12 +208,6 @@ def subtractive_centres(points: np.ndarray, radius: float, most: int) -> list[in
         else:
             potential[best] = 0
     return centres
-
-
-def _scale(name: str, corners: np.ndarray, values: np.ndarray) -> Scale:
-    span = (float(values.min()), float(values.max()))
-    scale = Scale(name, ladder(len(corners)), np.zeros(len(corners)), corners, "gaussian", span)
-    return replace(scale, typical=scale.memberships(values).mean(axis=0))
 
 
 def _rule_base(

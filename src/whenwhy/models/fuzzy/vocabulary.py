@@ -31,13 +31,10 @@ class Vocabulary(Storable):
     parents: dict[str, str]
 
     @classmethod
-    def of(cls, similarity: Any, ontology: Any) -> Self:
-        similarity, ontology = similarity or {}, ontology or {}
-        if not isinstance(similarity, Mapping) or any(np.shape(p) != (2,) for p in similarity):
+    def of(cls, similarity: Mapping[Any, float], ontology: Mapping[str, str]) -> Self:
+        if any(np.shape(pair) != (2,) for pair in similarity):
             raise WhenwhyError("similarity= must rate pairs, as in {('tired', 'weary'): 0.9}.")
-        if not isinstance(ontology, Mapping) or not all(
-            isinstance(parent, str) for parent in ontology.values()
-        ):
+        if not all(isinstance(parent, str) for parent in ontology.values()):
             raise WhenwhyError("ontology= must give each term's parent, as in {'angina': 'pain'}.")
         table = {}
         for (one, other), degree in similarity.items():

@@ -68,7 +68,7 @@ class AdversarialShapelets(TrainedShapelets):
                     for _ in range(batches):
                         move()
                 bar.update()
-        self._keep(contest.bank)
+        self.values_, self.lengths_ = contest.bank.as_arrays()
         self.offsets_ = contest.offsets.detach().numpy()
         return contest.head
 

@@ -9,8 +9,7 @@ from torch import Tensor
 
 from whenwhy.explanations.wording import class_name, joined, percent
 from whenwhy.models.patterns.base import Training
-from whenwhy.models.patterns.trained import Head, SoftShapelets, lengths_for, typical_windows
-from whenwhy.models.shapelets import Shapelets
+from whenwhy.models.patterns.trained import SoftShapelets, lengths_for, typical_windows
 from whenwhy.shapes.strip import Strip
 from whenwhy.shapes.substrings import as_sets
 
@@ -61,14 +60,12 @@ class CoveringShapelets(SoftShapelets):
         """The words of each class."""
         raise NotImplementedError
 
-    def _train(self, training: Training, rng: np.random.Generator) -> Head:
+    def _starts(self, training: Training, rng: np.random.Generator) -> list[np.ndarray]:
         strip, targets = training.sample(_MOST_STEPS_SEARCHED / training.strip.bounds[-1], rng)
         starts, owners, self.coverage_ = [], [], []
         for target, words in enumerate(self._discover(strip, targets)):
-            own, members = (
-                [word.shapelet(strip) for word in words],
-                np.flatnonzero(targets == target),
-            )
+            own = [word.shapelet(strip) for word in words]
+            members = np.flatnonzero(targets == target)
             self.coverage_.append(float(np.mean(cover_counts(words, len(strip))[members] > 0)))
             if not own:
                 (length,) = lengths_for(training, [_FALLBACK_SHARE])
@@ -76,21 +73,17 @@ class CoveringShapelets(SoftShapelets):
             starts += own
             owners += [target] * len(own)
         self.owners_ = np.array(owners)
-        bank = Shapelets(starts, self.sharpness)
-        head = Head(training.classes, len(starts))
-        self._descend(bank, head, training, loss=_one_against_the_rest)
-        self._keep(bank)
-        return head
+        return starts
+
+    def _loss(self, features: Tensor, logits: Tensor, y: Tensor) -> Tensor:
+        """Each class against the rest."""
+        wanted = F.one_hot(y, logits.shape[1]).float()
+        return F.binary_cross_entropy_with_logits(logits, wanted) * logits.shape[1]
 
     def _remark(self) -> str:
         shares = zip(self.coverage_, self.classes_, strict=True)
         parts = [f"{percent(share)} of {class_name(label)}" for share, label in shares]
         return f"They began as words that cover {joined(parts)}."
-
-
-def _one_against_the_rest(logits: Tensor, targets: Tensor) -> Tensor:
-    wanted = F.one_hot(targets, logits.shape[1]).float()
-    return F.binary_cross_entropy_with_logits(logits, wanted) * logits.shape[1]
 
 
 def sole_classes(sets: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -67,12 +67,13 @@ class GeneralisedShapelets(TrainedShapelets):
                 training.strip, 1 + round(share * (steps - 1)), number, rng
             )
         ]
-        bank, head = Paths(np.array(knots), shares, steps - 1), Head(classes, count)
-        self._descend(
-            bank, head, training, regulariser=lambda logs: self.pull * logs.amin(dim=0).exp().sum()
-        )
+        bank = Paths(np.array(knots), shares, steps - 1)
+        head = self._descend(bank, count, training)
         self.values_, self.lengths_, self.scales_ = bank.as_arrays()
         return head
+
+    def _loss(self, features: Tensor, logits: Tensor, y: Tensor) -> Tensor:
+        return super()._loss(features, logits, y) + self.pull * features.amin(dim=0).exp().sum()
 
     def _measure(self, strip: Strip) -> tuple[np.ndarray, np.ndarray]:
         paths = (self.values_, self.lengths_, self.scales_)

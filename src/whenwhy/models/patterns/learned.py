@@ -7,8 +7,7 @@ import numpy as np
 
 from whenwhy.models.options import Lengths
 from whenwhy.models.patterns.base import Training
-from whenwhy.models.patterns.trained import Head, SoftShapelets, lengths_for, typical_windows
-from whenwhy.models.shapelets import Shapelets
+from whenwhy.models.patterns.trained import SoftShapelets, lengths_for, typical_windows
 
 _LENGTH_SHARES = (0.1, 0.2, 0.3)
 
@@ -33,15 +32,10 @@ class LearnedShapelets(SoftShapelets):
     lengths: Lengths | None = None
     per_length: int | None = None
 
-    def _train(self, training: Training, rng: np.random.Generator) -> Head:
+    def _starts(self, training: Training, rng: np.random.Generator) -> list[np.ndarray]:
         starts: list[np.ndarray] = []
         for length in self.lengths or lengths_for(training, _LENGTH_SHARES):
             windows = np.maximum(1, training.strip.lengths - length + 1).sum()
-            count = self.per_length or math.ceil(
-                3 * math.log10(1 + windows * (training.classes - 1))
-            )
-            starts += list(typical_windows(training.strip, length, count, rng))
-        bank, head = Shapelets(starts, self.sharpness), Head(training.classes, len(starts))
-        self._descend(bank, head, training)
-        self._keep(bank)
-        return head
+            usual = math.ceil(3 * math.log10(1 + windows * (training.classes - 1)))
+            starts += list(typical_windows(training.strip, length, self.per_length or usual, rng))
+        return starts

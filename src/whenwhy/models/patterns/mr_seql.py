@@ -17,16 +17,13 @@ from whenwhy.explanations.patterns import Pattern, Patterns
 from whenwhy.models.options import Lengths
 from whenwhy.models.patterns.base import PatternClassifier, Training, logistic_head
 from whenwhy.models.patterns.seql import seql_rounds
-from whenwhy.models.patterns.spelling import Spelling
+from whenwhy.models.patterns.spelling import Spelling, Substring
 from whenwhy.progress import heartbeat, progress_bar
-from whenwhy.shapes.lookup import Lookup
 from whenwhy.shapes.strip import Strip
 from whenwhy.shapes.substring_tree import SubstringTree
 
 _SAX_LETTERS, _SFA_LETTERS, _ALPHABET = 16, 8, 4
 _MOST_WINDOWS = 32
-
-Substring = tuple[int, ...]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -139,15 +136,14 @@ class MrSEQL(PatternClassifier):
     def _features(self, strip: Strip) -> np.ndarray:
         features = np.zeros((len(strip), sum(map(len, self.substrings_))), dtype=np.float32)
         for spelling, substrings, columns in self._blocks():
-            lookup = Lookup(substrings, spelling.letters, spelling.alphabet)
-            features[:, columns] = lookup.contained(spelling.words(strip), strip.bounds)
+            features[:, columns] = spelling.contained(substrings, strip, strip.bounds)
         return features
 
     def _paint(self, strip: Strip, terms: csr_array) -> np.ndarray:
         maps, amounts = np.zeros(strip.values.shape), terms.toarray()
         for spelling, substrings, columns in self._blocks():
             if spelling.is_sax:
-                maps[spelling.channel] += _painted(spelling, substrings, strip, amounts[:, columns])
+                maps[spelling.channel] += spelling.painted(substrings, strip, amounts[:, columns])
         return maps
 
     def _unplaced(self, terms: csr_array) -> np.ndarray:
@@ -169,19 +165,10 @@ class MrSEQL(PatternClassifier):
         case = int(np.argmax(has * (1 + (training.targets == target))))
         one = training.strip.take([case])
         if spelling.is_sax:
-            start, stop = runs(_painted(spelling, [substring], one, np.ones((1, 1))) > 0)[0]
+            start, stop = runs(spelling.painted([substring], one, np.ones((1, 1))) > 0)[0]
         else:  # the whole of the first window that has it
-            words = spelling.words(one)
-            lookup = Lookup([substring], spelling.letters, spelling.alphabet)
-            start = int(lookup.contained(words, np.arange(len(words) + 1)).argmax())
+            start = int(spelling.contained([substring], one, np.arange(one.bounds[1] + 1)).argmax())
             stop = start + spelling.window
         place = {"channel": spelling.channel, "start": start, "stop": stop}
         name = self._finding(feature, 1)
         return training.pattern(target, has, case, name=name, weight=weight, **place)
-
-
-def _painted(
-    spelling: Spelling, substrings: list[Substring], strip: Strip, amounts: np.ndarray
-) -> np.ndarray:
-    lookup, amounts = Lookup(substrings, spelling.letters, spelling.alphabet), amounts.copy()
-    return lookup.painted(spelling.words(strip), strip.bounds, spelling.window, amounts)

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from whenwhy.shapes.lookup import Lookup
 from whenwhy.shapes.sax import as_text, bits_per_letter, sax_along, without_repeats
 from whenwhy.shapes.sfa import equal_depth_cuts, fourier_along, sfa_along
 from whenwhy.shapes.strip import Strip
@@ -12,6 +13,8 @@ from whenwhy.storage import Storable
 
 # How far the letters of two words may differ for the later one to be dropped as a repeat.
 SLACK = {"exact": 0, "mindist": 1, "none": None}
+
+Substring = tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +47,16 @@ class Spelling(Storable):
             return words
         return without_repeats(words, strip.bounds, bits_per_letter(self.alphabet), slack)
 
-    def name(self, letters: tuple[int, ...], channels: tuple[str, ...]) -> str:
+    def contained(self, wanted: list[Substring], strip: Strip, bounds: np.ndarray) -> np.ndarray:
+        """`(parts, substrings)`: which of them each part of the strip between `bounds` has."""
+        return Lookup(wanted, self.letters, self.alphabet).contained(self.words(strip), bounds)
+
+    def painted(self, wanted: list[Substring], strip: Strip, amounts: np.ndarray) -> np.ndarray:
+        """Each `(case, substring)` amount, spread over the steps of its matches."""
+        lookup = Lookup(wanted, self.letters, self.alphabet)
+        return lookup.painted(self.words(strip), strip.bounds, self.window, amounts.copy())
+
+    def name(self, letters: Substring, channels: tuple[str, ...]) -> str:
         """Such as "SAX abbd (window 30)". In SFA, a dash is a coefficient that does not matter."""
         channel = f"{channels[self.channel]}, " if len(channels) > 1 else ""
         text = f"SAX {as_text(letters)}"

@@ -1,7 +1,6 @@
 """What the models with gradient-trained shapelets share: starts, the linear head, the account."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -80,19 +79,17 @@ class TrainedShapelets(PatternClassifier):
         """What the summary says of this model alone."""
         return ""
 
-    def _descend(
-        self,
-        bank: nn.Module,
-        head: Head,
-        training: Training,
-        loss: Callable[[Tensor, Tensor], Tensor] = F.cross_entropy,
-        regulariser: Callable[[Tensor], Any] = lambda features: 0,
-    ) -> None:
-        def penalised(x: Tensor, y: Tensor) -> Tensor:
-            features = bank(x)
-            penalty = self.penalty * head.weight.square().sum() + regulariser(features)
-            return loss(head(features), y) + penalty
+    def _loss(self, features: Tensor, logits: Tensor, y: Tensor) -> Tensor:
+        return F.cross_entropy(logits, y)
 
+    def _descend(self, bank: nn.Module, shapelets: int, training: Training) -> Head:
+        """Train the `bank` in place, together with a new head."""
+
+        def penalised(x: Tensor, y: Tensor) -> Tensor:
+            features, size = bank(x), head.weight.square().sum()
+            return self._loss(features, head(features), y) + self.penalty * size
+
+        head = Head(training.classes, shapelets)
         batches = math.ceil(len(training.strip) / self.batch_size)
         self.history_ = train(
             nn.Sequential(bank, head),
@@ -104,9 +101,7 @@ class TrainedShapelets(PatternClassifier):
             label="Training shapelets",
             progress=self.progress,
         )
-
-    def _keep(self, bank: Shapelets) -> None:
-        self.values_, self.lengths_ = bank.values.detach().numpy(), bank.lengths
+        return head
 
     def _learn(self, training: Training) -> Patterns:
         with seeded(self.seed):
@@ -117,10 +112,9 @@ class TrainedShapelets(PatternClassifier):
         self.weights_ = weights / np.sqrt(measured.var(axis=0) + _EPSILON)
         self.bias_ = head.bias.detach().numpy().astype(float)
         shapes = self._shapes()
-        bank = Shapelets(shapes)
         self.shapelets_ = [shape * self.deviation_ + self.mean_ for shape in shapes]
-        values = bank.values.detach().numpy()
-        squares, starts, _ = soft_matches(training.strip, values, bank.lengths, None)
+        values, lengths = Shapelets(shapes).as_arrays()
+        squares, starts, _ = soft_matches(training.strip, values, lengths, None)
         self.gaps_ = np.sqrt(squares.min(axis=0))
         patterns = []
         for target, shapelet, weight in self._strongest(weights if self.responds else -weights):
@@ -135,7 +129,7 @@ class TrainedShapelets(PatternClassifier):
                 weight=weight,
                 channel=int(shapes[shapelet].std(axis=1).argmax()),
                 start=start,
-                stop=int(min(start + bank.lengths[shapelet], training.strip.lengths[case])),
+                stop=int(min(start + lengths[shapelet], training.strip.lengths[case])),
                 shape=self.shapelets_[shapelet],
                 gap=float(self.gaps_[shapelet]),
             )
@@ -175,6 +169,16 @@ class SoftShapelets(TrainedShapelets):
     """
 
     sharpness: float = ranged(25.0, 1e-6)
+
+    def _starts(self, training: Training, rng: np.random.Generator) -> list[np.ndarray]:
+        """The `(channels, length)` values that each shapelet begins from."""
+        raise NotImplementedError
+
+    def _train(self, training: Training, rng: np.random.Generator) -> Head:
+        bank = Shapelets(self._starts(training, rng), self.sharpness)
+        head = self._descend(bank, len(bank.lengths), training)
+        self.values_, self.lengths_ = bank.as_arrays()
+        return head
 
     def _measure(self, strip: Strip) -> tuple[np.ndarray, np.ndarray]:
         return soft_matches(strip, self.values_, self.lengths_, self.sharpness)[:2]
