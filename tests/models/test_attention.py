@@ -132,6 +132,13 @@ def test_alstm_fcn_splits_its_score_among_its_branches():
         models.ALSTMFCN(shuffle=True).fit(noise(2, 1, 10_001), [0, 1])
 
 
+def test_the_limit_on_the_shuffled_length_binds_only_training(monkeypatch, tmp_path):
+    model = fitted("ALSTMFCN", shuffle=True)
+    monkeypatch.setattr("whenwhy.models.attention.alstm_fcn._LONGEST_SHUFFLED", STEPS - 1)
+    again = ww.read(model.save(tmp_path / "model.ww"))
+    assert_close(again.predict_proba(TEST), model.predict_proba(TEST))
+
+
 def test_ca_sfcn_looks_only_back_and_starts_without_attention():
     reader, x = reader_and_input("CASFCN")
     by_time = reader.read(x)[2]

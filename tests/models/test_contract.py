@@ -182,6 +182,26 @@ def test_each_option_is_checked_and_a_near_miss_is_named(name):
                 kind(**{option: -1}).fit(other)
 
 
+@every_model
+def test_options_may_be_what_a_grid_search_or_a_json_file_makes_of_them(name):
+    model = KINDS[name]()
+    for option, default in model.get_params().items():
+        forms = [np.array([default])[0]] if isinstance(default, int | float | str) else []
+        forms += [int(default) or 1] if isinstance(default, float) else []
+        forms += [list(default)] if isinstance(default, tuple) else []
+        for form in forms:
+            assert clone(model).set_params(**{option: form})._check_options() is None
+
+
+def test_a_subclass_may_take_options_of_its_own():
+    class Doubled(models.FCN):
+        def __init__(self, half=1):
+            super().__init__(width=2 * half, epochs=1)
+            self.half = half
+
+    assert Doubled(half=3).fit(planted(4)).network().head.in_features == 6
+
+
 @those(is_classifier)
 def test_a_classifier_needs_classes_and_a_failed_fit_changes_nothing(name):
     (model, test), blank, other = trial(name), KINDS[name](), data_for("classification")[2]

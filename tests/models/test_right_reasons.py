@@ -73,3 +73,12 @@ def test_a_tuned_module_remembers_what_it_was_taught():
     data = with_shortcut(12)[1]
     tuned = fine_tune(randomised(nn.Sequential(nn.Flatten(), nn.Linear(24, 2))), data[:8], epochs=1)
     assert is_unseen(data, copy.deepcopy(tuned), data[10:]).tolist() == [0] * 8 + [1, 1, 0, 0]
+
+
+def test_a_network_inside_leave_out_is_tuned_too():
+    data = planted(8, 2)
+    model = ww.trust.LeaveOut(ww.models.FCN(width=2, epochs=1), channels=[1]).fit(data)
+    before = model.predict_proba(data)
+    tuned = fine_tune(model, data, epochs=3, learning_rate=0.05)
+    assert np.abs(tuned.predict_proba(data) - before).max() > 0.01
+    np.testing.assert_array_equal(model.predict_proba(data), before)

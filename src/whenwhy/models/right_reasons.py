@@ -98,8 +98,8 @@ def _like(model: Any, module: nn.Module, data: Dataset) -> Any:
         earlier = getattr(model, "tuned_on_", np.empty(0, np.int64))
         vars(module)["tuned_on_"] = np.union1d(earlier, remembered(data))
         return module
-    tuned = copy.copy(model)
-    tuned.module_ = module
+    tuned = copy.deepcopy(model)
+    tuned.network().load_state_dict(module.state_dict())
     tuned.trained_on_ = np.union1d(model.trained_on_, remembered(data))
     if hasattr(tuned, "take_stock"):  # its summary is of the weights before tuning
         tuned.take_stock(data)

@@ -188,6 +188,8 @@ def test_static_inputs_pass_through_searches_explainers_files_and_the_report(tmp
         ({"judgements": {}}, "compare 'idle' with 'busy'"),
         ({"judgements": {("idle", "busy"): 10}}, "must be a number from"),
         ({"weights": {"idle": 1}}, "each of the groups"),
+        ({"groups": ["idle"]}, "groups= must be a dict"),
+        ({"similarity": [("a", "b")]}, "similarity= must be a dict"),
         ({"groups": {"all": ["lazy"]}}, "Unknown channel"),
         ({"peaks": {"mean of busy": [2, 1]}}, "rising"),
         ({"ontology": {"a": "b", "b": "a"}}, "kind of itself"),
