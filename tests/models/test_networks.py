@@ -77,7 +77,7 @@ def test_deeplift_finds_the_channel_that_it_learned(model):
 def test_the_cam_identity(model):
     data = planted(4, channels=2)
     module = model.fit(data).network()
-    cam = ww.explain(module, data, "cam", target=1, score="logit").values
+    cam = ww.explain(module, data.X, "cam", target=1, score="logit").values
     assert_close(
         cam.mean(axis=(1, 2)) + module.head.bias[1].item(), module(torch.tensor(data.X))[:, 1]
     )
