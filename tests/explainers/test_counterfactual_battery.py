@@ -1,5 +1,7 @@
 """What holds for every counterfactual method in the registry."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 import torch
@@ -56,6 +58,18 @@ def test_cases_share_the_models_calls_and_nothing_else(method, budget):
     apart = len(calls)
     np.testing.assert_array_equal(explain(model, X, method, budget=budget).series, alone)
     assert explainer_class(method).goes_alone or len(calls) - apart < apart / 4
+
+
+def test_memory_does_not_grow_with_cases_times_background(monkeypatch):
+    monkeypatch.setattr("whenwhy.explainers.counterfactuals.base._RANKS_SIDE_BY_SIDE", 2**15)
+    background, X = noise(4000, 1, 4), noise(100, 1, 4, seed=1)
+    explainer = ww.NativeGuide(lambda X: (X[:, 0, 0] > 0) * 1).fit(background)
+    explainer.explain(X[:10])
+    tracemalloc.start()
+    why = explainer.explain(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert why.found.all() and peak < 4 * len(X) * len(background)
 
 
 @every_method

@@ -3,11 +3,12 @@ import functools
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 from toys import BUMP, Counting, bump_logits, bump_model, noise, planted
 
 import whenwhy as ww
-from whenwhy.explainers.rules.clusters import best_centres, cluster_counts, silhouette
+from whenwhy.explainers.rules.clusters import best_centres, cluster_counts, k_means, silhouette
 from whenwhy.explainers.rules.tree_search import TreeSearch
 from whenwhy.explanations.event_conditions import EventsInRange
 from whenwhy.shapes.events import MEASURES, find_primitives
@@ -264,11 +265,29 @@ def test_long_noisy_series_get_wiggles_that_leave_a_countable_number_of_events(
 
 def test_silhouettes_match_scikit_learn_and_choose_the_true_number_of_clusters():
     points = noise(120, 2) + 12 * np.resize(np.eye(3, 2), (120, 2))
-    labels = np.append(np.arange(119) % 4, 9)
-    assert silhouette(cdist(points, points), labels) == pytest.approx(
-        silhouette_score(points, labels), abs=1e-6
+    labels, repeats = np.append(np.arange(119) % 4, 9), 3 - np.arange(120) % 3
+    assert silhouette(cdist(points, points), labels, repeats) == pytest.approx(
+        silhouette_score(points.repeat(repeats, axis=0), labels.repeat(repeats)), abs=1e-6
     )
     assert len(best_centres(points, 11, seed=0)) == 3
+
+
+def test_weighted_k_means_matches_scikit_learn_and_drops_an_empty_cluster():
+    points, weights = noise(200, 3).astype(float), 1 + np.arange(200) % 7
+    theirs = KMeans(5, init=points[:5]).fit(points, sample_weight=weights)
+    for start in (points[:5], np.vstack([[99, 99, 99], points[:5], [-99, 99, 99]])):
+        centres, labels = k_means(points, weights, start)
+        np.testing.assert_allclose(centres, theirs.cluster_centers_)
+        np.testing.assert_array_equal(labels, theirs.labels_)
+
+
+def test_an_explainer_repeats_its_search_once_to_estimate_fidelity():
+    model = Counting(bump_logits)
+    explainer = ww.EventRules(model, samples=100, rounds=1).fit(planted().X)
+    first = explainer.explain(planted(2, seed=1).X)
+    before = model.series
+    assert explainer.explain(planted(2, seed=2).X).estimated is first.estimated is not None
+    assert model.series - before == 2
 
 
 def test_cluster_counts_sum_to_the_events_and_match_their_conditions():

@@ -5,6 +5,7 @@ from toys import BUMP, Counting, bump_logits, bump_model, noise, planted
 
 import whenwhy as ww
 from whenwhy.explainers.rules.anchors import kl_bounds
+from whenwhy.explainers.rules.event_lime import _masks
 
 BACKGROUND = noise(200, 2, 24)
 patchwork_methods = pytest.mark.parametrize("method", ["anchors", "lore"])
@@ -91,8 +92,29 @@ def test_event_lime_names_events_of_the_bump():
 @pytest.mark.parametrize("method", ["event_lime", "anchors", "lore"])
 def test_the_budget_is_kept(method):
     counting = Counting(bump_logits)
-    ww.explain(counting, planted(1, seed=1).X, method, background=planted().X, budget=250)
+    ww.explain(counting, planted(1, seed=1).X, method, background=planted(400).X, budget=250)
     assert 100 < counting.series <= 250
+
+
+@patchwork_methods
+def test_no_series_is_scored_twice(method):
+    batches = []
+
+    def model(X):
+        batches.append(X)
+        return mean_above(X).astype(int)
+
+    named = ww.wrap(model, classes=[0, 1])
+    ww.explain(named, np.ones((1, 2, 24)), method, background=BACKGROUND, budget=2000)
+    asked = np.concatenate([X for X in batches if len(X) > 5])  # the small ones examine the model
+    assert len(np.unique(asked, axis=0)) == len(asked) > 100
+
+
+def test_event_limes_copies_lose_stretches_of_some_channels_evenly_over_time():
+    keep = _masks(4000, (2, 50), np.random.default_rng(0))
+    assert keep[0].all() and not keep[1:].all(axis=(1, 2)).any()
+    assert np.ptp(keep.mean(axis=0)) < 0.05 and (keep[:, 0] != keep[:, 1]).any()
+    assert (np.diff(keep.all(axis=1), prepend=True, append=True).sum(axis=1) // 2).max() == 5
 
 
 def test_lores_populations_close_in_on_the_case_from_either_side():

@@ -41,11 +41,11 @@ def _distances(x: np.ndarray, references: np.ndarray, metric: str) -> np.ndarray
     x, references = x.reshape(1, -1), references.reshape(len(references), -1)
     if metric == "cosine":
         # Half the squared distance between directions, which is exactly 0 for a copy.
-        return np.square(_directions(references) - _directions(x)).sum(axis=1) / 2
+        return np.square(unit_vectors(references) - unit_vectors(x)).sum(axis=1) / 2
     return np.linalg.norm(references - x, axis=1)
 
 
-def _directions(rows: np.ndarray) -> np.ndarray:
+def unit_vectors(rows: np.ndarray) -> np.ndarray:
     lengths = np.linalg.norm(rows, axis=1, keepdims=True)
     return rows / np.where(lengths > 0, lengths, 1)
 

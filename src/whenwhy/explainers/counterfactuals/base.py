@@ -30,8 +30,9 @@ if TYPE_CHECKING:
 # Examining and tracing the model and reading the case's own answer; then confirming each edit.
 _TO_BEGIN, _TO_CONFIRM = 12, 3
 _LEAST_TO_SEARCH = 8
-# Each search holds some hundreds of candidates, so this bounds the memory of those side by side.
-_CELLS_SIDE_BY_SIDE = 2**15
+# A search holds some hundreds of candidates, and a ranking of the whole background. These bound
+# the memory of those side by side.
+_CELLS_SIDE_BY_SIDE, _RANKS_SIDE_BY_SIDE = 2**15, 2**21
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ class CounterfactualExplainer(Explainer):
         aims = Aims(decisions, self._judge(), self._references, self.to, self.tolerance, usual)
         data, ended = decisions.data, {}
         with progress_bar(len(data), self.name, "case", self.progress) as bar:
-            for group in equal_length_groups(data.X, 0 if self.goes_alone else _CELLS_SIDE_BY_SIDE):
+            for group in self._side_by_side(data):
                 for case, result in in_lockstep({at: self._case(aims, at) for at in group}):
                     ended[case] = result
                     bar.update()
@@ -132,6 +133,12 @@ class CounterfactualExplainer(Explainer):
             self._confirmed(answer, goals, shared) for answer in zip(*outcomes, strict=True)
         )
         return replace(best, alternatives=tuple(others))
+
+    def _side_by_side(self, data: Dataset) -> list[np.ndarray]:
+        ranks = len(self.background) if self.background else 1
+        most = 1 if self.goes_alone else math.ceil(_RANKS_SIDE_BY_SIDE / ranks)
+        groups = equal_length_groups(data.X, _CELLS_SIDE_BY_SIDE)
+        return [group[at : at + most] for group in groups for at in range(0, len(group), most)]
 
     def _judge(self) -> BlackBox:
         """The model, read for its probabilities if a confidence is asked of it."""

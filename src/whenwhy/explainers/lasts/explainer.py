@@ -144,34 +144,30 @@ class LASTS(Explainer):
             for x, own, rival in cases:
                 left = self.budget - _SERIES_SCORED_TO_BEGIN
                 judge = Judge(self.context.box.decide, own, rival, left)
-                measures = dict.fromkeys(_MEASURES, np.nan)
-                account = self._account(x, judge, background, measures)
-                details = measures | account.rules.details | {"calls": self.budget - judge.left}
-                accounts.append(replace(account, rules=replace(account.rules, details=details)))
+                accounts.append(self._account(x, judge, background))
+                accounts[-1].rules.details["calls"] = self.budget - judge.left
                 bar.update()
         return self._packed(accounts, decisions)
 
-    def _account(
-        self, x: np.ndarray, judge: Judge, background: Cases, measures: dict[str, float]
-    ) -> _Account:
-        """What is measured on the way goes into `measures`."""
+    def _account(self, x: np.ndarray, judge: Judge, background: Cases) -> _Account:
         autoencoder, rng = self.learned["autoencoder"], case_rng(self.seed, x)
         classes, labels = self.context.box.classes, self.learned["labels"]
         assert classes is not None
         space = Space(autoencoder.decode, x, autoencoder.encode(x[None])[0])
+        measures = dict.fromkeys(_MEASURES, np.nan)
         measures["reconstruction_agrees"] = judge(space.reconstruction())[0] == judge.own
         is_any = judge.rival == NO_RIVAL
         unlike = labels != classes[judge.own] if is_any else labels == classes[judge.rival]
         codes, series = self.learned["codes"][unlike], list(compress(background, unlike))
         crossing = search.nearest_crossing(space, judge, codes, series, rng)
-        no_rule = Rule((), classes[judge.own].item())
+        rules = Finding(Rule((), classes[judge.own].item()), details=measures)
         if crossing is None:
             wanted = "another class" if is_any else class_name(classes[judge.rival])
             note = (
                 f"No series of {wanted} was found near this one, so there are no exemplars or "
                 "rules. The background may lack series that the model takes for that."
             )
-            return _Account(x[None][:0], x[None][:0], Finding(no_rule, notes=note))
+            return _Account(x[None][:0], x[None][:0], replace(rules, notes=note))
         kept_back = min(MOST_SWAPS, judge.left // 10) if len(x) > 1 else 0
         judge.left -= kept_back
         around = draw_neighbours(crossing, judge, self.neighbours, rng)
@@ -181,13 +177,14 @@ class LASTS(Explainer):
         measures.update(neighbours=len(known), fresh=len(fresh))
         if len(fresh) < _FEWEST_NEIGHBOURS:
             note = "Too few neighbours lay on one side to learn rules from. Raise budget=."
-            rules = Finding(no_rule, notes=note)
+            rules = replace(rules, notes=note)
         else:
             channels = telling_channels(known, judge)
             tree = fit_tree(
                 x, judge.own, known, channels, self.surrogate, self.conditions, self.seed
             )
             rules = read_tree(tree, x, judge.own, known, fresh, classes, rng)
+            rules = replace(rules, details=measures | rules.details)
         exemplars = known.X[np.flatnonzero(known.is_own)[: self.exemplars]]
         others = known.X[np.flatnonzero(~known.is_own)[: self.exemplars - 1]]
         return _Account(exemplars, np.concatenate([crossing.series[None], others]), rules)

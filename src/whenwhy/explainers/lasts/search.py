@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from whenwhy.blackbox.fillers import Rng
+from whenwhy.blackbox.nearest import unit_vectors
 from whenwhy.data.series import Cases, resample
-from whenwhy.explainers.lasts.space import Judge, Space, unit_vectors
+from whenwhy.explainers.lasts.space import Judge, Space
 
 _LEADS = 24
 _WIDEST_MIX = 4.0

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from whenwhy.blackbox.fillers import Rng
+from whenwhy.blackbox.nearest import unit_vectors
 from whenwhy.blackbox.scores import NO_RIVAL
 from whenwhy.data.series import resample
 
@@ -64,10 +65,6 @@ class Space:
 
     def distance(self, points: np.ndarray) -> np.ndarray:
         return np.linalg.norm(points - self.z, axis=-1)
-
-
-def unit_vectors(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
 def in_ball(centre: np.ndarray, radius: float, count: int, rng: Rng) -> np.ndarray:

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from whenwhy.blackbox.fillers import Rng
 from whenwhy.errors import check_number
-from whenwhy.explainers.rules.local import Finding, Judge
+from whenwhy.explainers.rules.local import Finding
 from whenwhy.explainers.rules.patchwork import OWN, Patchwork, PatchworkExplainer
 from whenwhy.explanations.conditions import Condition, rounded
 from whenwhy.explanations.segment_conditions import SegmentKept
@@ -73,9 +72,9 @@ class Anchors(PatchworkExplainer):
         super()._check_options()
         check_number("precision", self.precision, 0, 1)
 
-    def _search(self, patchwork: Patchwork, judge: Judge, rng: Rng) -> Finding:
-        testing = max(50, int(_TESTING * self.spendable))
-        search = _BeamSearch(patchwork, judge, rng, self.spendable - testing, self.precision)
+    def _search(self, patchwork: Patchwork) -> Finding:
+        judge, testing = patchwork.judge, max(50, int(_TESTING * self.spendable))
+        search = _BeamSearch(patchwork, self.spendable - testing, self.precision)
         best = search.run()
         bound = float(search.bounds([best])[0][0])
         # The search favours rules that were lucky, so the figure that is reported is a new one.
@@ -88,23 +87,19 @@ class Anchors(PatchworkExplainer):
             judge.rule(conditions, coverage=search.coverage(best), precision=fresh.precision),
             fresh.precision,
             {"lower_bound": bound, "reached": reached},
-            f"{judge.note} {'' if reached else missed}".strip(),
+            judge.notes("" if reached else missed),
         )
 
 
 class _BeamSearch:
-    def __init__(
-        self, patchwork: Patchwork, judge: Judge, rng: Rng, budget: int, wanted: float
-    ) -> None:
-        self.patchwork, self.judge, self.rng = patchwork, judge, rng
-        self.budget, self.wanted = budget, wanted
+    """A series counts against the budget each time that it is drawn, though it is scored once."""
+
+    def __init__(self, patchwork: Patchwork, budget: int, wanted: float) -> None:
+        self.patchwork, self.wanted = patchwork, wanted
+        self.budget = self.left = budget
         self.predicates = [
             p for piece in range(len(patchwork)) for p in _predicates(patchwork, piece)
         ]
-
-    @property
-    def left(self) -> int:
-        return self.budget - self.judge.asked
 
     def run(self) -> _Candidate:
         beam = [_Candidate(frozenset())]
@@ -128,11 +123,11 @@ class _BeamSearch:
 
     def test(self, candidates: list[_Candidate], n: int) -> None:
         """Ask about `n` more series under each rule, with everything else from the background."""
-        recipes = self.patchwork.strangers(n * len(candidates), self.rng)
+        recipes = self.patchwork.strangers(n * len(candidates))
         for candidate, own in zip(candidates, np.split(recipes, len(candidates)), strict=True):
             for piece, allowed in self._donors(candidate).items():
                 others = np.flatnonzero(allowed)[1:]
-                drawn = self.rng.choice(others, n) if len(others) else OWN
+                drawn = self.patchwork.rng.choice(others, n) if len(others) else OWN
                 own[:, piece] = np.where(allowed[own[:, piece]], own[:, piece], drawn)
         for candidate, kept in zip(candidates, self._keeps(recipes).reshape(-1, n), strict=True):
             candidate.kept += int(kept.sum())
@@ -150,7 +145,8 @@ class _BeamSearch:
         return kl_bounds(np.array([candidate.precision for candidate in candidates]), level / tried)
 
     def _keeps(self, recipes: np.ndarray) -> np.ndarray:
-        return self.judge.labels(self.patchwork.answers(recipes, self.judge)) == self.judge.own
+        self.left -= len(recipes)
+        return self.patchwork.judge.keeps(self.patchwork.answers(recipes))
 
     def _donors(self, candidate: _Candidate) -> dict[int, np.ndarray]:
         allowed: dict[int, np.ndarray] = {}
@@ -168,7 +164,7 @@ class _BeamSearch:
 
     def _pieces_by_effect(self) -> list[int]:
         """One shared sample ranks the pieces, which spares trying every predicate at each step."""
-        recipes = self.patchwork.partly_own(max(_BATCH // 2, int(_RANKING * self.budget)), self.rng)
+        recipes = self.patchwork.partly_own(max(_BATCH // 2, int(_RANKING * self.budget)))
         kept = self._keeps(recipes)
         return np.argsort(-(kept - kept.mean()) @ (recipes == OWN), kind="stable").tolist()
 

@@ -1,6 +1,5 @@
 """Parameterized event primitives: events clustered by k-means, and counted (Mekonnen et al.)."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,6 +13,8 @@ from whenwhy.progress import heartbeat
 from whenwhy.shapes.events import find_primitives, nearest_centre
 
 _MOST_CLUSTERED, _MOST_SCORED = 5000, 1000
+# Lloyd's algorithm stops as scikit-learn's does, for standardised points.
+_MOST_ITERATIONS, _SETTLED = 300, 1e-4
 _SHARE_FOR_PRUNING = 0.3
 
 
@@ -40,34 +41,54 @@ def cluster_counts(
 
 
 def best_centres(points: np.ndarray, most: int, seed: int) -> np.ndarray:
-    """The k-means centres with the highest mean silhouette, both on random samples."""
+    """The k-means centres with the highest mean silhouette, both on random samples.
+
+    Copies of one series share most events, so each distinct point is worked on once, by weight.
+    """
     from scipy.spatial.distance import cdist
-    from sklearn.cluster import KMeans
-    from threadpoolctl import threadpool_limits
+    from sklearn.cluster import kmeans_plusplus
 
-    points = np.random.default_rng(seed).permutation(points)[:_MOST_CLUSTERED]
-    scored = points[:_MOST_SCORED]
-    most = min(most, len(np.unique(scored, axis=0)), len(scored) - 1)
+    drawn = points[np.random.default_rng(seed).permutation(len(points))[:_MOST_CLUSTERED]]
+    points, positions, weights = np.unique(drawn, return_inverse=True, return_counts=True, axis=0)
+    scored, repeats = np.unique_counts(positions[:_MOST_SCORED])
+    most = min(most, len(scored), repeats.sum() - 1)
     if most < 2:
-        return points.mean(axis=0, keepdims=True)
-    distances = cdist(scored, scored)
-    # Threads cost more than they save here, and would make the sums depend on the machine.
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        fits = [KMeans(k, random_state=seed).fit(points) for k in range(2, most + 1)]
-        best = max(fits, key=lambda fit: silhouette(distances, fit.labels_[: len(scored)]))
-    return best.cluster_centers_
+        return drawn.mean(axis=0, keepdims=True)
+    # Seeds are chosen one after another, so the first k of them are a seeding for k clusters.
+    seeds = kmeans_plusplus(points, most, sample_weight=weights, random_state=seed)[0]
+    fits = (k_means(points, weights, seeds[:k]) for k in range(2, most + 1))
+    distances = cdist(points[scored], points[scored])
+    return max(fits, key=lambda fit: silhouette(distances, fit[1][scored], repeats))[0]
 
 
-def silhouette(distances: np.ndarray, labels: np.ndarray) -> float:
-    """As scikit-learn's, in one matrix product, since every k shares the distances."""
+def k_means(
+    points: np.ndarray, weights: np.ndarray, centres: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The centres and each point's cluster. `KMeans` takes longer to check its input than this."""
+    from scipy.cluster.vq import vq
+
+    columns = np.array([weights, *(weights * points.T)])
+    for _ in range(_MOST_ITERATIONS):
+        labels = vq(points, centres, check_finite=False)[0]
+        sizes, *sums = (np.bincount(labels, column) for column in columns)
+        is_used = sizes > 0
+        before, centres = centres, np.transpose(sums)[is_used] / sizes[is_used, None]
+        if len(before) == len(centres) and np.square(centres - before).sum() <= _SETTLED:
+            break
+    return centres, vq(points, centres, check_finite=False)[0]
+
+
+def silhouette(distances: np.ndarray, labels: np.ndarray, repeats: np.ndarray) -> float:
+    """As scikit-learn's for points that come `repeats` times, from distances that all k share."""
     is_member = labels[:, None] == np.unique(labels)
-    sizes = is_member.sum(axis=0)
+    sizes = repeats @ is_member
     if len(sizes) < 2:
         return -1.0
-    totals, own_size = distances @ is_member, is_member @ sizes
+    totals, own_size = distances @ (repeats[:, None] * is_member), is_member @ sizes
     own = totals[is_member] / np.maximum(own_size - 1, 1)
     other = np.where(is_member, np.inf, totals / sizes).min(axis=1)
-    return float(np.mean((own_size > 1) * (other - own) / np.maximum(own, other).clip(1e-300)))
+    widths = (own_size > 1) * (other - own) / np.maximum(own, other).clip(1e-300)
+    return float(repeats @ widths / repeats.sum())
 
 
 def pruning_split(n: int, seed: int) -> tuple[np.ndarray, np.ndarray]:

@@ -80,7 +80,7 @@ class EventLIME(LocalRuleExplainer):
             shown.pop()
         meets = np.all(counts[held][:, shown] >= counts[0, shown], axis=1)
         judge.tolerance = float(scores.std() / 2)
-        keeps = judge.labels(judge.answers(copies[held])) == judge.own
+        keeps = judge.keeps(judge.answers(copies[held]))
         precision = share(keeps[meets]) if meets.sum() >= _FEWEST_TO_TEST else None
         fit = f"Counts of events account for {percent(max(r2, 0))} of how the score varies nearby."
         fit = fit if shown else "None of its events speaks for the prediction."
@@ -92,21 +92,23 @@ class EventLIME(LocalRuleExplainer):
             ),
             precision,
             {"weights": weights[shown], "r2": r2},
-            f"{judge.note} {fit}".strip(),
+            judge.notes(fit),
         )
 
 
 def _masks(n: int, shape: tuple[int, ...], rng: Rng) -> np.ndarray:
     """True where a value is kept. The first keeps all; the rest lose stretches of any channels."""
     channels, length = shape
-    keep = np.ones((n, channels, length), dtype=bool)
-    longest = max(2, int(_LONGEST_MASK * length))
-    for mask in keep[1:]:
-        for width in rng.integers(2, longest + 1, rng.integers(_MOST_MASKS) + 1):
-            # It may overhang, so that the ends are hidden as often as the middle.
-            start, hit = rng.integers(1 - width, length), rng.random(channels) < 0.5
-            hit[rng.integers(channels)] = True
-            mask[hit, max(start, 0) : start + width] = False
+    keep, steps = np.ones((n, channels, length), dtype=bool), np.arange(length)
+    stretches = rng.integers(1, _MOST_MASKS + 1, n - 1)
+    for taken in range(_MOST_MASKS):
+        widths = rng.integers(2, max(2, int(_LONGEST_MASK * length)) + 1, (n - 1, 1))
+        # A stretch may overhang, so that the ends are hidden as often as the middle.
+        starts = rng.integers(1 - widths, length)
+        during = (starts <= steps) & (steps < starts + widths) & (taken < stretches[:, None])
+        hit = rng.random((n - 1, channels)) < 0.5
+        hit[np.arange(n - 1), rng.integers(channels, size=n - 1)] = True
+        keep[1:] &= ~(hit[:, :, None] & during[:, None])
     return keep
 
 

@@ -1,7 +1,6 @@
 """What local rule methods share: one case at a time, and a model that answers with a label."""
 
 from dataclasses import dataclass, field, fields
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,7 +19,7 @@ from whenwhy.progress import progress_bar
 # Examining the model, reading the case's own label, and choosing a baseline.
 _SERIES_SCORED_TO_BEGIN = 30
 _LEAST_BUDGET = 200
-LOWER, SAME, HIGHER = range(3)
+_SAME = 1
 
 
 @dataclass(frozen=True)
@@ -39,21 +38,15 @@ class Finding:
 class Judge:
     """The model's label for series like one case.
 
-    A regressor's labels are `LOWER`, `SAME` and `HIGHER`, by more than `tolerance`.
+    A regressor's label is 1 within `tolerance` of the prediction, 0 below that and 2 above.
     """
 
     box: BlackBox
     case: Decisions
     tolerance: float = 0.0
-    asked: int = 0
-
-    @cached_property
-    def own(self) -> int:
-        return SAME if self.box.classes is None else int(self.case.predicted[0])
 
     def answers(self, X: np.ndarray) -> np.ndarray:
         """Positions in the model's classes, or its values."""
-        self.asked += len(X)
         if self.box.classes is None:
             return self.box.outputs(X)[:, self.case.targets[0]]
         return self.box.decide(X)
@@ -62,7 +55,11 @@ class Judge:
         if self.box.classes is not None:
             return answers
         change = answers - self.case.predicted[0]
-        return SAME + (change > self.tolerance) - (change < -self.tolerance).astype(int)
+        return _SAME + (change > self.tolerance) - (change < -self.tolerance).astype(int)
+
+    def keeps(self, answers: np.ndarray) -> np.ndarray:
+        """Which of the answers have the case's own label."""
+        return self.labels(answers) == self.labels(self.case.predicted)
 
     def rule(self, conditions: tuple[Condition, ...], answer: Any = None, **record: Any) -> Rule:
         """The rule that leads to `answer`: by default the case's own."""
@@ -71,11 +68,11 @@ class Judge:
             return Rule(conditions, float(answer), is_numeric=True, **record)
         return Rule(conditions, self.box.classes.tolist()[int(answer)], **record)
 
-    @property
-    def note(self) -> str:
+    def notes(self, own: str) -> str:
         if self.box.classes is not None:
-            return ""
-        return f"Values within {number(self.tolerance)} of the prediction count as the same."
+            return own
+        same = f"Values within {number(self.tolerance)} of the prediction count as the same."
+        return f"{same} {own}".rstrip()
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -1,14 +1,12 @@
 """LORE (Guidotti et al., 2018), on the segments of a series."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from whenwhy.blackbox.fillers import Rng
 from whenwhy.errors import check_count
-from whenwhy.explainers.rules.local import Finding, Judge
+from whenwhy.explainers.rules.local import Finding
 from whenwhy.explainers.rules.patchwork import OWN, Patchwork, PatchworkExplainer
 from whenwhy.explanations.conditions import Rule, unit_for
 from whenwhy.explanations.rule_tree import RuleTree, from_sklearn, measured, share, ways_out
@@ -55,14 +53,15 @@ class LORE(PatchworkExplainer):
         check_count("generations", self.generations, least=0)
         check_count("conditions", self.conditions)
 
-    def _search(self, patchwork: Patchwork, judge: Judge, rng: Rng) -> Finding:
-        evolution = _Evolution(patchwork, judge, rng)
+    def _search(self, patchwork: Patchwork) -> Finding:
+        judge, evolution = patchwork.judge, _Evolution(patchwork)
         size = min(self.population, self.spendable // 2) // 2
         for keeps_label, allowance in ((True, self.spendable // 2), (False, self.spendable)):
             evolution.run(size, self.generations, keeps_label, allowance)
-        recipes, answers = evolution.everyone()
+        recipes = patchwork.read(patchwork.known)
+        answers = patchwork.answers(recipes)
         labels = judge.labels(answers)
-        is_held = rng.random(len(recipes)) < _HELD_OUT
+        is_held = patchwork.rng.random(len(recipes)) < _HELD_OUT
         is_held[0] = False
         tree = _fit_tree(patchwork, recipes[~is_held], labels[~is_held], self.conditions)
         rules = tree.rules()
@@ -79,39 +78,32 @@ class LORE(PatchworkExplainer):
         nearest = ways_out(tree, patchwork.donors[OWN], route, labels, evolution.distances(recipes))
         rival = judge.case.rivals[0]
         others = sorted(nearest, key=lambda p: rules[p].outcome != rival)[:_MOST_COUNTERFACTUALS]
-        unchanged = "None of the series tried got another answer." * all(labels == judge.own)
         return Finding(
             told(route[0]),
             share(agrees[is_held]),
             {"neighbours": len(recipes)},
-            f"{judge.note} {unchanged}".strip(),
+            judge.notes("None of the series tried got another answer." * all(judge.keeps(answers))),
             [told(position) for position in others],
             [patchwork.series(recipes[[nearest[position]]])[0] for position in others],
         )
 
 
 class _Evolution:
-    """The genetic search. It remembers each recipe's answer, the case's own first."""
-
-    def __init__(self, patchwork: Patchwork, judge: Judge, rng: Rng) -> None:
-        self.patchwork, self.judge, self.rng = patchwork, judge, rng
-        self._answers = {np.full(len(patchwork), OWN).tobytes(): judge.case.predicted[0]}
+    def __init__(self, patchwork: Patchwork) -> None:
+        self.patchwork, self.rng = patchwork, patchwork.rng
         stretches = map(patchwork.stretches, range(len(patchwork)))
         gaps = np.stack([np.square(s - s[OWN], dtype=float).sum(axis=1) for s in stretches], axis=1)
         self._gaps = gaps / (gaps.max(axis=0).sum() or 1)
-
-    def everyone(self) -> tuple[np.ndarray, np.ndarray]:
-        return _recipes(self._answers), np.array(list(self._answers.values()))
 
     def distances(self, recipes: np.ndarray) -> np.ndarray:
         """Euclidean, from 0 for the case to 1 for the farthest series that a recipe gives."""
         return np.sqrt(np.take_along_axis(self._gaps, recipes, axis=0).sum(axis=1))
 
     def run(self, size: int, generations: int, keeps_label: bool, allowance: int) -> None:
-        recipes = self.patchwork.partly_own(size, self.rng)
+        recipes = self.patchwork.partly_own(size)
         fitness = self._fitness(recipes, keeps_label)
         for _ in range(generations):
-            if self.judge.asked + size > allowance:
+            if len(self.patchwork.known) - 1 + size > allowance:  # the case itself was free
                 return
             rivals = self.rng.integers(size, size=(_TOURNAMENT, size))
             recipes = self._bred(recipes[rivals[fitness[rivals].argmax(axis=0), np.arange(size)]])
@@ -130,17 +122,9 @@ class _Evolution:
         return children
 
     def _fitness(self, recipes: np.ndarray, keeps_label: bool) -> np.ndarray:
-        keys = [recipe.tobytes() for recipe in recipes]
-        if new := [key for key in dict.fromkeys(keys) if key not in self._answers]:
-            answers = self.patchwork.answers(_recipes(new), self.judge)
-            self._answers.update(zip(new, answers, strict=True))
-        labels = self.judge.labels(np.array([self._answers[key] for key in keys]))
+        keeps = self.patchwork.judge.keeps(self.patchwork.answers(recipes))
         distances = self.distances(recipes)
-        return ((labels == self.judge.own) == keeps_label) + (1 - distances) - (distances == 0)
-
-
-def _recipes(keys: Iterable[bytes]) -> np.ndarray:
-    return np.array([np.frombuffer(key, int) for key in keys])
+        return (keeps == keeps_label) + (1 - distances) - (distances == 0)
 
 
 def _fit_tree(

@@ -1,5 +1,6 @@
 """Series pieced together from one case and the background, for Anchors and LORE."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -21,7 +22,7 @@ from whenwhy.explanations.segment_conditions import (
 
 # The donor that is the case itself.
 OWN = 0
-_MOST_DONORS = 1000
+_MOST_DONORS, _DONOR = 1000, np.int16
 _MOST_SEGMENTS, _SHORTEST_SEGMENT = 8, 3
 _CELLS_AT_ONCE = 2**21
 
@@ -29,11 +30,17 @@ _CELLS_AT_ONCE = 2**21
 class Patchwork:
     """A recipe names a donor for each piece: one unbroken stretch of one segment and channel.
 
+    The model is asked about each recipe once, since a search draws the same ones again and again.
+
     Attributes:
         statistics: `(donors, pieces, 3)`.
+        known: the answer for each recipe so far, by its bytes; the case's own is the first.
     """
 
-    def __init__(self, x: np.ndarray, background: np.ndarray, ids: np.ndarray) -> None:
+    def __init__(
+        self, x: np.ndarray, background: np.ndarray, ids: np.ndarray, judge: Judge, rng: Rng
+    ) -> None:
+        self.judge, self.rng = judge, rng
         self.donors = np.concatenate([x[None], background], dtype=x.dtype)
         begins = np.diff(np.broadcast_to(ids, x.shape), prepend=-1) != 0
         sizes = np.diff(np.flatnonzero(begins), append=x.size)
@@ -44,6 +51,7 @@ class Patchwork:
         self.statistics = np.stack(
             [statistics(self.stretches(p)) for p in range(len(self))], axis=1
         )
+        self.known = {np.full(len(self), OWN, _DONOR).tobytes(): judge.case.predicted[0]}
 
     def __len__(self) -> int:
         return len(self.pieces)
@@ -53,15 +61,14 @@ class Patchwork:
         place, X = self.pieces[piece], self.donors if X is None else X
         return X[:, place["channel"], place["start"] : place["stop"]]
 
-    def strangers(self, n: int, rng: Rng) -> np.ndarray:
+    def strangers(self, n: int) -> np.ndarray:
         """Recipes that each take everything from one background series."""
-        return np.repeat(rng.integers(1, len(self.donors), size=(n, 1)), len(self), axis=1)
+        return np.repeat(self.rng.integers(1, len(self.donors), size=(n, 1)), len(self), axis=1)
 
-    def partly_own(self, n: int, rng: Rng) -> np.ndarray:
+    def partly_own(self, n: int) -> np.ndarray:
         """The same, but with a random share of the pieces kept from the case."""
-        return np.where(
-            rng.random((n, len(self))) < rng.random((n, 1)), OWN, self.strangers(n, rng)
-        )
+        is_own = self.rng.random((n, len(self))) < self.rng.random((n, 1))
+        return np.where(is_own, OWN, self.strangers(n))
 
     def series(self, recipes: np.ndarray) -> np.ndarray:
         X = np.empty((len(recipes), *self.donors.shape[1:]), self.donors.dtype)
@@ -69,10 +76,17 @@ class Patchwork:
             self.stretches(piece, X)[:] = self.stretches(piece)[donors]
         return X
 
-    def answers(self, recipes: np.ndarray, judge: Judge) -> np.ndarray:
+    def answers(self, recipes: np.ndarray) -> np.ndarray:
+        keys = [recipe.tobytes() for recipe in recipes.astype(_DONOR)]
+        new = [key for key in dict.fromkeys(keys) if key not in self.known]
         size = max(1, _CELLS_AT_ONCE // self.donors[OWN].size)
-        parts = np.split(recipes, range(size, len(recipes), size))
-        return np.concatenate([judge.answers(self.series(part)) for part in parts])
+        for some in (new[start : start + size] for start in range(0, len(new), size)):
+            self.known |= zip(some, self.judge.answers(self.series(self.read(some))), strict=True)
+        return np.array([self.known[key] for key in keys])
+
+    def read(self, keys: Iterable[bytes]) -> np.ndarray:
+        """The recipes that these keys of `known` stand for."""
+        return np.frombuffer(b"".join(keys), _DONOR).reshape(-1, len(self))
 
     def meets(self, rule: Rule, recipes: np.ndarray) -> np.ndarray:
         """`rule.holds(series(recipes))`. A condition reads one piece, so its donors tell."""
@@ -115,7 +129,7 @@ class PatchworkExplainer(LocalRuleExplainer):
             return {}
         return {"tolerances": box.predict(sample(background.data, _MOST_DONORS))[0].std(axis=0) / 2}
 
-    def _search(self, patchwork: Patchwork, judge: Judge, rng: Rng) -> Finding:
+    def _search(self, patchwork: Patchwork) -> Finding:
         raise NotImplementedError
 
     def _find(self, x: np.ndarray, judge: Judge, rng: Rng) -> Finding:
@@ -127,4 +141,4 @@ class PatchworkExplainer(LocalRuleExplainer):
             judge.tolerance = float(self.learned["tolerances"][judge.case.targets[0]])
         count = int(np.clip(x.shape[-1] // _SHORTEST_SEGMENT, 1, _MOST_SEGMENTS))
         ids = segment(x, count if self.segments is None else self.segments)
-        return self._search(Patchwork(x, donors, ids), judge, rng)
+        return self._search(Patchwork(x, donors, ids, judge, rng))
