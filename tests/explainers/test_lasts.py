@@ -49,11 +49,10 @@ def test_the_search_finds_the_distance_to_a_flat_boundary(seed):
 def test_neighbours_are_balanced_in_the_ball_and_the_fresh_ones_are_new():
     (space, judge), rng = half_space(np.array([1.0, 0]), 0.5), np.random.default_rng(0)
     crossing = nearest_crossing(space, judge, np.empty((0, 2)), [], rng)
-    around = draw_neighbours(crossing, judge, 500, rng)
-    known, fresh = around.known, around.fresh
+    known, fresh, radius = draw_neighbours(crossing, judge, 500, rng)
     assert (len(known), known.is_own.sum(), len(fresh), fresh.is_own.sum()) == (500, 250, 200, 100)
     points = np.concatenate([known.X, fresh.X])[:, 0]
-    assert np.linalg.norm(points - crossing.point, axis=1).max() <= crossing.radius == around.radius
+    assert np.linalg.norm(points - crossing.point, axis=1).max() <= crossing.radius == radius
     assert len(np.unique(points, axis=0)) == 700
 
 
@@ -63,8 +62,8 @@ def test_calls_are_aimed_at_a_scarce_side_and_a_lopsided_ball_shrinks(reach, wan
     space = half_space(np.ones(2), 0)[0]
     judge = Judge(lambda X: (np.hypot(X[:, 0, 0] - 1, X[:, 0, 1]) < reach) * 1, 0, NO_RIVAL, 2000)
     crossing = Crossing(space, np.array([1.0, 0]), space.x)
-    around = draw_neighbours(crossing, judge, wanted, np.random.default_rng(0))
-    assert (len(around.known), len(around.fresh), around.radius) == (wanted, 200, radius)
+    known, fresh, used = draw_neighbours(crossing, judge, wanted, np.random.default_rng(0))
+    assert (len(known), len(fresh), used) == (wanted, 200, radius)
 
 
 def test_impurity_ranks_splits_as_chi_square_does():

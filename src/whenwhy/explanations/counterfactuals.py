@@ -75,15 +75,9 @@ class Counterfactuals(CaseResult):
         """One row for each changed run: steps `start` up to, but not including, `stop`."""
         import pandas as pd
 
-        data = self.data
+        ids, names = self.data.ids, self.data.channels
         rows = [
-            (
-                data.ids[case],
-                data.channels[run.channel],
-                run.start,
-                run.stop,
-                run.after - run.before,
-            )
+            (ids[case], names[run.channel], run.start, run.stop, run.after - run.before)
             for case in range(len(self))
             for run in self.changes(case)
         ]

@@ -122,12 +122,8 @@ class EventCount(Condition):
         for steps in map(slice, starts, ends + 1):
             ax.plot(times[steps], curve[steps], color=colour, linewidth=2, zorder=4)
         marker = {"peak": "^", "trough": "v"}.get(self.kind, "o")
-        style: dict[str, Any] = {
-            "markersize": 5 if marker == "o" else 7,
-            "mec": "white",
-            "mew": 0.4,
-        }
-        ax.plot(times[marks], curve[marks], marker, color=colour, zorder=5, **style)
+        style: dict[str, Any] = {"color": colour, "mec": "white", "mew": 0.4, "zorder": 5}
+        ax.plot(times[marks], curve[marks], marker, markersize=5 if marker == "o" else 7, **style)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -44,10 +44,8 @@ class _Row:
 
 
 def tree_height(rules: "Rules", *, with_heading: bool = True) -> float:
-    splits, above = (
-        rules.n_nodes // 2,
-        _HEADING_HEIGHT * with_heading + _KEY_HEIGHT * bool(rules.depth),
-    )
+    splits = rules.n_nodes // 2
+    above = _HEADING_HEIGHT * with_heading + _KEY_HEIGHT * bool(rules.depth)
     return above + splits * _SPLIT_HEIGHT + (splits + 1) * _LEAF_HEIGHT + 0.1
 
 

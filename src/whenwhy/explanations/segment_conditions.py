@@ -97,13 +97,8 @@ class SegmentStatistic(SegmentCondition):
         middle, is_high = times.mean(), values.mean() > np.mean(ax.dataLim.intervaly)
         inset = 0.06 + 0.09 * sum(text.get_position()[0] == middle for text in ax.texts)
         style: dict[str, Any] = {"ha": "center", "va": "center", "size": 8, "color": colour}
-        ax.text(
-            middle,
-            inset if is_high else 1 - inset,
-            label,
-            transform=ax.get_xaxis_transform(),
-            **style,
-        )
+        height = inset if is_high else 1 - inset
+        ax.text(middle, height, label, transform=ax.get_xaxis_transform(), **style)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

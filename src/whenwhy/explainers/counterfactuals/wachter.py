@@ -67,16 +67,13 @@ class Wachter(CounterfactualExplainer):
 
     async def _search(self, trial: Trial) -> None:
         network, unit = self._network(trial.x), _deviations(trial)
+        exact = partial(_exact, trial, network, unit) if network else None
         down, up = _move_limits(trial, unit)
         move, weight = np.zeros(trial.x.shape), _FIRST_WEIGHT
         (reached,) = await trial.leads(trial.x[None])
         aim, fruitless = _OVERSHOOT * max(abs(reached), 0.1), 0
         for _ in range(self.rounds):
-            lead = (
-                partial(_exact, trial, network, unit)
-                if network
-                else await _linear(trial, move, unit)
-            )
+            lead = exact or await _linear(trial, move, unit)
             slope = (await lead(move))[1] * (down < up)
             if not slope.any() or not np.isfinite(slope).all():
                 return
@@ -165,9 +162,8 @@ async def _linear(trial: Trial, at: np.ndarray, unit: np.ndarray) -> Lead:
     batches = np.array_split(free, min(len(free), 1 + len(free) * centre.size // _CELLS_AT_ONCE))
     for probe in _PROBES:
         for cells in batches:
-            slope.flat[cells] = (await leads(cells, probe) - await leads(cells, -probe)) / (
-                2 * probe
-            )
+            rise = await leads(cells, probe) - await leads(cells, -probe)
+            slope.flat[cells] = rise / (2 * probe)
         if slope.any():
             break
     (here,) = await trial.leads(centre[None])

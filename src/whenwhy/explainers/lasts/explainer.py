@@ -170,10 +170,9 @@ class LASTS(Explainer):
             return _Account(x[None][:0], x[None][:0], replace(rules, notes=note))
         kept_back = min(MOST_SWAPS, judge.left // 10) if len(x) > 1 else 0
         judge.left -= kept_back
-        around = draw_neighbours(crossing, judge, self.neighbours, rng)
+        known, fresh, radius = draw_neighbours(crossing, judge, self.neighbours, rng)
         judge.left += kept_back
-        known, fresh = around.known, around.fresh
-        measures.update(distance=crossing.radius, radius=around.radius)
+        measures.update(distance=crossing.radius, radius=radius)
         measures.update(neighbours=len(known), fresh=len(fresh))
         if len(fresh) < _FEWEST_NEIGHBOURS:
             note = "Too few neighbours lay on one side to learn rules from. Raise budget=."
@@ -196,11 +195,10 @@ class LASTS(Explainer):
         details = {name: np.array(column, float) for name, column in rules.details.items()}
         counter = [account.counterexemplars for account in accounts]
         pairs = zip(counter, decisions.data.X, strict=True)
+        changes = [abs((found[0] if len(found) else x) - x) for found, x in pairs]
         return LastsExplanation(
             saliency=Attribution(
-                values=stack_if_equal(
-                    [abs((found[0] if len(found) else x) - x) for found, x in pairs]
-                ),
+                values=stack_if_equal(changes),
                 signed=False,
                 score="label",
                 notes=["" if len(a.counterexemplars) else a.rules.notes for a in accounts],

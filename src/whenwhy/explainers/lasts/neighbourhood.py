@@ -29,18 +29,12 @@ class Neighbours:
         return len(self.X)
 
 
-@dataclass(frozen=True)
-class Neighbourhood:
-    """Two balanced lots from one ball: `known` to learn from, and `fresh` to test on."""
+def draw_neighbours(
+    crossing: Crossing, judge: Judge, wanted: int, rng: Rng
+) -> tuple[Neighbours, Neighbours, float]:
+    """Two balanced lots, known ones to learn from and fresh ones to test on, and the ball's radius.
 
-    known: Neighbours
-    fresh: Neighbours
-    radius: float
-
-
-def draw_neighbours(crossing: Crossing, judge: Judge, wanted: int, rng: Rng) -> Neighbourhood:
-    """The fresh ones are an even sample of each side of the ball, and have no say in the others.
-
+    The fresh ones are an even sample of each side of the ball, and have no say in the others.
     Where one side is too rare for the budget, both lots are smaller.
     """
     pool, radius = _ball_with_both_sides(crossing, judge, rng)
@@ -59,7 +53,7 @@ def draw_neighbours(crossing: Crossing, judge: Judge, wanted: int, rng: Rng) -> 
         pool.ask(points[np.argsort(~is_promising, kind="stable")[:_ROUND]])
     stop = min(held + wanted // 2, *map(len, pool.sides()))
     known = np.concatenate([side[held:stop] for side in pool.sides()])
-    return Neighbourhood(pool.lot(known), pool.lot(fresh), radius)
+    return pool.lot(known), pool.lot(fresh), radius
 
 
 def _ball_with_both_sides(crossing: Crossing, judge: Judge, rng: Rng) -> tuple["_Pool", float]:

@@ -36,9 +36,9 @@ class SaxSplitter:
         self.groups: list[_Patterns] = []
         stride = max(math.isqrt(steps), math.ceil((steps - self.letters) / _MOST_WINDOWS))
         sets = []
-        for channel in range(X.shape[1]):
+        for channel, unit in enumerate(self.units):
             for window in range(self.letters, steps + 1, stride):
-                words = self._words(channel, window)
+                words = sax_words(X[:, channel], window, self.letters, _ALPHABET, unit)
                 for spelled, holders in common_substrings(words, self.letters, _ALPHABET, least):
                     if spelled.shape[1] >= min(_FEWEST_LETTERS, self.letters):
                         tells = sizes(holders) <= len(X) - least
@@ -46,9 +46,6 @@ class SaxSplitter:
                         sets.append(holders[tells])
         self.sets = np.concatenate(sets)
         self.firsts = np.cumsum([0, *map(len, sets)])
-
-    def _words(self, channel: int, window: int) -> np.ndarray:
-        return sax_words(self.X[:, channel], window, self.letters, _ALPHABET, self.units[channel])
 
     def __call__(self, members: np.ndarray) -> tuple[ContainsPattern, np.ndarray] | None:
         own = members & self.is_own
@@ -59,9 +56,8 @@ class SaxSplitter:
         best = divides[split_impurity(own_in, total_in, own.sum(), members.sum())[divides].argmin()]
         group = np.searchsorted(self.firsts, best, side="right") - 1
         holds = as_flags(self.sets[best], len(self.X))
-        return self._condition(
-            self.groups[group], best - self.firsts[group], members & holds
-        ), holds
+        row = best - self.firsts[group]
+        return self._condition(self.groups[group], row, members & holds), holds
 
     def _condition(self, group: _Patterns, row: int, holders: np.ndarray) -> ContainsPattern:
         pattern, window = tuple(group.spelled[row].tolist()), group.window

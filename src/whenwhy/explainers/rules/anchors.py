@@ -178,21 +178,16 @@ class _BeamSearch:
         """Each rule with one more predicate, on one of the first pieces that it leaves free."""
         longer: dict[frozenset[int], None] = {}
         for parent in beam:
-            taken = {
-                (self.predicates[i].piece, self.predicates[i].topic) for i in parent.predicates
-            }
+            own = {i: self.predicates[i] for i in parent.predicates}
+            taken = {(old.piece, old.topic) for old in own.values()}
             used = {piece for piece, _ in taken}
             fresh = [piece for piece in ranking if piece not in used][:_PIECES_TRIED]
             for i, new in enumerate(self.predicates):
                 is_new = not taken & {(new.piece, None), (new.piece, new.topic)}
                 if is_new and new.piece in (*used, *fresh):
                     # A piece that is kept whole needs no other condition.
-                    old = [
-                        j
-                        for j in parent.predicates
-                        if new.topic or self.predicates[j].piece != new.piece
-                    ]
-                    longer[frozenset([*old, i])] = None
+                    needed = [j for j, old in own.items() if new.topic or old.piece != new.piece]
+                    longer[frozenset([*needed, i])] = None
         return [_Candidate(predicates) for predicates in longer]
 
     def _best(self, candidates: list[_Candidate]) -> list[_Candidate]:

@@ -211,10 +211,8 @@ def _typical_deviations(X: Cases) -> np.ndarray:
 def _smoothings(length: int) -> list[int]:
     """1, 3, 5, 9, 17 and so on, up to an eighth of the series; fewer between if there are many."""
     doublings = max(1, int(np.log2(length / 8)))
-    return [
-        1,
-        *(2 ** int(d) + 1 for d in np.unique(np.linspace(1, doublings, _MOST_SMOOTHINGS).round())),
-    ]
+    powers = np.unique(np.linspace(1, doublings, _MOST_SMOOTHINGS).round())
+    return [1, *(2 ** int(power) + 1 for power in powers)]
 
 
 def _wiggles(curves: Curves, smoothing: int, deviation: float, most: float) -> list[float]:

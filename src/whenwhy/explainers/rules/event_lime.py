@@ -73,27 +73,18 @@ class EventLIME(LocalRuleExplainer):
         most = min(_MOST_SHOWN, math.ceil(_SHOWN * len(conditions)))
         shown = [i for i in np.argsort(-effects, kind="stable")[:most] if effects[i] > 0]
         # The weakest conditions go until enough fitted copies meet the rule to say anything of it.
-        while (
-            len(shown) > 1
-            and np.all(counts[~held][:, shown] >= counts[0, shown], axis=1).mean() < _LEAST_COVERAGE
-        ):
+        has = counts >= counts[0]
+        while len(shown) > 1 and has[~held][:, shown].all(axis=1).mean() < _LEAST_COVERAGE:
             shown.pop()
-        meets = np.all(counts[held][:, shown] >= counts[0, shown], axis=1)
+        meets = has[held][:, shown].all(axis=1)
         judge.tolerance = float(scores.std() / 2)
         keeps = judge.keeps(judge.answers(copies[held]))
         precision = share(keeps[meets]) if meets.sum() >= _FEWEST_TO_TEST else None
         fit = f"Counts of events account for {percent(max(r2, 0))} of how the score varies nearby."
         fit = fit if shown else "None of its events speaks for the prediction."
-        return Finding(
-            judge.rule(
-                tuple(replace(conditions[i], least=int(counts[0, i])) for i in shown),
-                coverage=share(meets),
-                precision=precision,
-            ),
-            precision,
-            {"weights": weights[shown], "r2": r2},
-            judge.notes(fit),
-        )
+        named = tuple(replace(conditions[i], least=int(counts[0, i])) for i in shown)
+        rule = judge.rule(named, coverage=share(meets), precision=precision)
+        return Finding(rule, precision, {"weights": weights[shown], "r2": r2}, judge.notes(fit))
 
 
 def _masks(n: int, shape: tuple[int, ...], rng: Rng) -> np.ndarray:

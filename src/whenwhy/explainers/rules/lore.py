@@ -9,7 +9,7 @@ from whenwhy.errors import check_count
 from whenwhy.explainers.rules.local import Finding
 from whenwhy.explainers.rules.patchwork import OWN, Patchwork, PatchworkExplainer
 from whenwhy.explanations.conditions import Rule, unit_for
-from whenwhy.explanations.rule_tree import RuleTree, from_sklearn, measured, share, ways_out
+from whenwhy.explanations.rule_tree import RuleTree, from_sklearn, share, ways_out
 
 _CROSSOVER, _MUTATION, _TOURNAMENT = 0.5, 0.2, 3
 _HELD_OUT = 0.2
@@ -70,10 +70,10 @@ class LORE(PatchworkExplainer):
 
         def told(position: int) -> Rule:
             meets = route == position
-            rule = measured(rules[position], labels[is_held], meets[is_held])
             answer = None if position == route[0] else np.median(answers[meets & agrees])
-            record = {"coverage": rule.coverage, "precision": rule.precision}
-            return judge.rule(_without_idle(rule.conditions), answer, **record)
+            conditions = _without_idle(rules[position].conditions)
+            coverage, precision = share(meets[is_held]), share(agrees[meets & is_held])
+            return judge.rule(conditions, answer, coverage=coverage, precision=precision)
 
         nearest = ways_out(tree, patchwork.donors[OWN], route, labels, evolution.distances(recipes))
         rival = judge.case.rivals[0]
