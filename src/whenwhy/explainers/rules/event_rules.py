@@ -41,8 +41,8 @@ class EventRules(Explainer):
     and its candidate conditions by turns. `preset="published"` follows the authors' code, but
     clusters at most 5,000 events and scores silhouettes on 1,000, takes each trend's own mean,
     counts 0 for a series without some kind of event, keeps k to the number of distinct events,
-    and follows `seed` throughout. It clusters each channel apart, and gives a regressor a
-    regression tree.
+    starts every k from one k-means++ seeding, and follows `seed` throughout. It clusters each
+    channel apart, and gives a regressor a regression tree.
 
     Args:
         preset: "published" clusters the events and prunes a greedy tree, as the paper does. The
