@@ -183,9 +183,8 @@ def as_flags(message: str) -> str:
 
     def flag(match: re.Match[str]) -> str:
         value = match[2] or match[3] or ""
-        return (
-            f"--{match[1]} {value if re.fullmatch(r'[-a-z0-9]*', value) else repr(value)}".strip()
-        )
+        shown = value if re.fullmatch(r"[-a-z0-9]*", value) else repr(value)
+        return f"--{match[1]} {shown}".strip()
 
     return _KEYWORD.sub(flag, message)
 

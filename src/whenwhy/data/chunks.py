@@ -58,11 +58,12 @@ def _on_disk(path: Path, options: ReadOptions) -> Chunked | None:
     if suffix != ".npy":
         from whenwhy.data.tables.parquet_cases import index_cases
 
-        if (index := index_cases(path, options)) is None:
+        if (found := index_cases(path, options)) is None:
             return None
-        if index.roles.rows != "cases":
+        roles, ids, read_cases = found
+        if roles.rows != "cases":
             options = replace(options, channels=None)  # they were chosen as the rows were read
-        return _finished(path, index.ids, index.read, options, index.roles.id)
+        return _finished(path, ids, read_cases, options, roles.id)
     if map_npy(path).ndim < (3 if options.rows else 2) or options.given(*TABLES_ONLY):
         return None
 
@@ -86,10 +87,10 @@ def _finished(
     """What must agree between ranges is settled once: labels, the task, and means to fill with."""
     labelled = None
     if options.labels is not None:
-        from whenwhy.data.tables.labelling import open_labels
+        from whenwhy.data.tables.labelling import with_labels
 
         blank = Dataset(np.zeros((len(ids), 1, 1), np.float32), ids=ids)
-        labelled = open_labels(options, id_columns).onto(blank)
+        labelled = with_labels(blank, options, id_columns)
         labelled = labelled.but(task=options.task or labelled.task)
     per_range = replace(options, labels=None, fill=None)
 

@@ -186,9 +186,9 @@ def finish(
 ) -> Dataset:
     """Apply the options that mean the same for every format."""
     if options.labels is not None:
-        from whenwhy.data.tables.labelling import open_labels
+        from whenwhy.data.tables.labelling import with_labels
 
-        data = open_labels(options, id_columns or []).onto(data)
+        data = with_labels(data, options, id_columns or [])
     if options.channels is not None:
         data = with_channels(data, as_names(options.channels))
     if options.missing is not None or options.padding is not None:

@@ -103,9 +103,7 @@ def resample(values: np.ndarray, length: int) -> np.ndarray:
 
 def aligned(X: Cases, length: int) -> np.ndarray:
     """All cases stretched to one length."""
-    if isinstance(X, np.ndarray):
-        return resample(X, length)
-    return np.stack([resample(x, length) for x in X])
+    return np.asarray(each_case(lambda x: resample(x, length), X))
 
 
 def channel_moments(X: Cases) -> tuple[np.ndarray, np.ndarray]:

@@ -24,7 +24,14 @@ def cut_windows(
         return _to_forecast_from(data, options, window)
     stride = options.stride or window
     spans = _spans(data, window, stride)
-    notes = [*data.notes, *_short_recordings(data, window), *_uneven_steps(data)]
+    notes = list(data.notes)
+    if len(short := data.ids[data.lengths < window]):
+        notes.append(f"Left out as shorter than one window: {listed(short, 5)}.")
+    if uneven := len(jumps(data.times or [])):
+        notes.append(
+            f"The times jump in {counted(uneven, 'place')}, and windows count rows, not time. "
+            "Give every= to put the rows on an even grid."
+        )
     y, task = None if data.y is None else data.y[spans[:, 0]], data.task
     if step_labels is not None:
         labels = _windows(step_labels, spans, window)
@@ -104,20 +111,6 @@ def _forecast_channel(data: Dataset, name: str | None) -> str:
     if data.n_channels > 1:
         raise WhenwhyError(f"say which channel to predict with forecast=: {listed(data.channels)}.")
     return data.channels[0]
-
-
-def _short_recordings(data: Dataset, reach: int) -> list[str]:
-    short = data.ids[data.lengths < reach]
-    return [f"Left out as shorter than one window: {listed(short, 5)}."] if len(short) else []
-
-
-def _uneven_steps(data: Dataset) -> list[str]:
-    if not (count := len(jumps(data.times or []))):
-        return []
-    return [
-        f"The times jump in {counted(count, 'place')}, and windows count rows, not time. Give "
-        "every= to put the rows on an even grid."
-    ]
 
 
 def _recording(data: Dataset, position: int) -> str:

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -22,45 +21,26 @@ from whenwhy.data.tables.table import Table
 from whenwhy.errors import WhenwhyError, listed
 
 
-@dataclass(frozen=True)
-class Labels:
-    """Without `ids`, the labels are in the order of the cases."""
-
-    ids: np.ndarray | None
-    values: np.ndarray
-    name: str = ""
-    notes: tuple[str, ...] = ()
-
-    def onto(self, data: Dataset) -> Dataset:
-        data = data.but(targets=[self.name] if self.name else [], notes=data.notes + self.notes)
-        if self.ids is not None:
-            return _matched(data, self.ids, self.values)
-        if len(self.values) != len(data):
-            raise WhenwhyError(
-                f"there are {len(self.values):,} labels for {len(data):,} cases. Give one for "
-                "each, or a table of ids and labels."
-            )
-        notes = list(data.notes)
-        if not np.array_equal(data.ids, np.arange(len(data))):
-            notes.append("The labels have no ids, so they were matched to the cases in order.")
-        return data.but(y=self.values, task=None, notes=notes)
-
-
-def open_labels(options: ReadOptions, id_columns: list[str]) -> Labels:
+def with_labels(data: Dataset, options: ReadOptions, id_columns: list[str]) -> Dataset:
     source: Any = options.labels
     if isinstance(source, Mapping):
         source = pd.Series(source)
+    ids, name, notes = None, "", []
     if isinstance(source, pd.Series):
-        return Labels(source.index.to_numpy(), source.to_numpy(), str(source.name or ""))
-    if not isinstance(source, Path | pd.DataFrame):
-        return Labels(None, np.atleast_1d(source))
-    with errors_begin(f"in {source.name}," if isinstance(source, Path) else "in the labels,"):
-        if isinstance(source, Path) and source.suffix.casefold() == ".npy":
-            return Labels(None, np.array(map_npy(source), ndmin=1))
-        table = open_table(source)
-        table.decimal = options.decimal
-        ids, values, name = _from_table(table, id_columns, options.label)
-        return Labels(ids, values, name if table.has_header else "", tuple(table.notes))
+        ids, labels, name = source.index.to_numpy(), source.to_numpy(), str(source.name or "")
+    elif not isinstance(source, Path | pd.DataFrame):
+        labels = np.atleast_1d(source)
+    else:
+        with errors_begin(f"in {source.name}," if isinstance(source, Path) else "in the labels,"):
+            if isinstance(source, Path) and source.suffix.casefold() == ".npy":
+                labels = np.array(map_npy(source), ndmin=1)
+            else:
+                table = open_table(source)
+                table.decimal = options.decimal
+                ids, labels, column = _from_table(table, id_columns, options.label)
+                name, notes = column if table.has_header else "", table.notes
+    y = _in_order(data, labels, notes) if ids is None else _by_id(data, ids, labels, notes)
+    return data.but(y=y, task=None, targets=[name] if name else [], notes=[*data.notes, *notes])
 
 
 def _from_table(
@@ -88,7 +68,18 @@ def _from_table(
     return keys[codes], read_labels(table, chosen[0]), chosen[0]
 
 
-def _matched(data: Dataset, ids: np.ndarray, labels: np.ndarray) -> Dataset:
+def _in_order(data: Dataset, labels: np.ndarray, notes: list[str]) -> np.ndarray:
+    if len(labels) != len(data):
+        raise WhenwhyError(
+            f"there are {len(labels):,} labels for {len(data):,} cases. Give one for each, or a "
+            "table of ids and labels."
+        )
+    if not np.array_equal(data.ids, np.arange(len(data))):
+        notes.append("The labels have no ids, so they were matched to the cases in order.")
+    return labels
+
+
+def _by_id(data: Dataset, ids: np.ndarray, labels: np.ndarray, notes: list[str]) -> np.ndarray:
     """Match labels to cases by id: as written, or else as 7 matches 007 and `a` matches `A.csv`."""
     exact: dict[str, int] = {}
     for row, id in enumerate(map(str, ids)):
@@ -109,10 +100,10 @@ def _matched(data: Dataset, ids: np.ndarray, labels: np.ndarray) -> Dataset:
             f"the labels leave out {counted(len(bare), 'case')}: {listed(bare, 5)}. Their own ids "
             f"are {listed(exact, 5)}. Add the missing labels, or remove those cases."
         )
-    notes, used = list(data.notes), set(rows)
+    used = set(rows)
     if spare := [id for id, row in exact.items() if row not in used]:
         notes.append(f"Left out {counted(len(spare), 'label')} with no case: {listed(spare, 5)}.")
-    return data.but(y=labels[np.array(rows)], task=None, notes=notes)
+    return labels[np.array(rows)]
 
 
 def _loose(id: Any) -> Any:

@@ -123,10 +123,7 @@ def _pandas_index(schema: pa.Schema, count: int) -> tuple[dict[str, str], dict[s
     for position, field in enumerate(schema, 1):
         if field.name.startswith("__index_level_"):
             is_timed = pa.types.is_floating(field.type) or pa.types.is_temporal(field.type)
-            name = dict(zip(levels, level_names(len(levels), is_timed), strict=True)).get(
-                field.name
-            )
-            renamed[field.name] = (
-                name if name and name not in schema.names else f"unnamed {position}"
-            )
+            roles = dict(zip(levels, level_names(len(levels), is_timed), strict=True))
+            role = "" if roles.get(field.name) in schema.names else roles.get(field.name)
+            renamed[field.name] = role or f"unnamed {position}"
     return renamed, {}

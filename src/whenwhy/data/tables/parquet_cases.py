@@ -1,6 +1,7 @@
 """Finding where each case lies in a Parquet file, and reading a range of them."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,27 +23,10 @@ from whenwhy.data.tables.table import Table
 _ENOUGH_LABELS = 1000
 
 
-@dataclass
-class ParquetCases:
-    """Case `i` has the rows from `bounds[i]` up to `bounds[i + 1]`."""
-
-    rows: ParquetRows
-    roles: Roles
-    options: ReadOptions
-    ids: np.ndarray
-    bounds: np.ndarray
-    channels: list[str]
-
-    def read(self, start: int, stop: int) -> Dataset:
-        table = self.rows.between(int(self.bounds[start]), int(self.bounds[stop]))
-        table.decimal = self.options.decimal
-        data, _ = arrange(table, self.roles, self.options)
-        data = data.but(task=self.options.task)
-        return with_all_channels(data, self.channels) if self.channels else data
-
-
-def index_cases(path: Path, options: ReadOptions) -> ParquetCases | None:
-    """None unless the file holds several cases, each in one run of rows."""
+def index_cases(
+    path: Path, options: ReadOptions
+) -> tuple[Roles, np.ndarray, Callable[[int, int], Dataset]] | None:
+    """The roles, the ids and a reader of ranges; None unless each case is one run of rows."""
     rows = ParquetRows(path)
     head = rows.between(0, min(rows.batch, rows.count))
     head.decimal = options.decimal
@@ -60,7 +44,15 @@ def index_cases(path: Path, options: ReadOptions) -> ParquetCases | None:
         channels = [find_name(name, channels, "channel") for name in as_names(options.channels)]
     if roles.label and options.task is None:
         options = replace(options, task=_task(rows, roles.label[0]))
-    return ParquetCases(rows, roles, options, ids, np.append(starts, rows.count), channels)
+    bounds = np.append(starts, rows.count)
+
+    def read(start: int, stop: int) -> Dataset:
+        table = rows.between(int(bounds[start]), int(bounds[stop]))
+        table.decimal = options.decimal
+        data = arrange(table, roles, options)[0].but(task=options.task)
+        return with_all_channels(data, channels) if channels else data
+
+    return roles, ids, read
 
 
 def _task(rows: ParquetRows, label: str) -> Task:

@@ -36,11 +36,8 @@ class Roles:
     def in_words(self) -> str:
         parts = {"ids": self.id, "times": self.time, "channel names": self.channel}
         parts |= {"values": self.values if self.channel else [], "units": self.unit}
-        parts |= {
-            "labels": self.label,
-            "static features": self.static,
-            "row numbers": self.row_number,
-        }
+        parts |= {"labels": self.label, "static features": self.static}
+        parts |= {"row numbers": self.row_number}
         said = [f"{role} in {quoted(columns)}" for role, columns in parts.items() if columns]
         if self.steps:
             said.append(f"steps in {self.steps.names[0]!r} to {self.steps.names[-1]!r}")
@@ -103,9 +100,5 @@ class Search:
         return self.where(lambda name: self.table.kind(name) in kinds)
 
     def measurements(self) -> list[str]:
-        def is_key(name: str) -> bool:
-            return names.names_an_id(name) or (
-                names.is_unnamed(name) and self.seen.is_discrete(name)
-            )
-
-        return [name for name in self.of_kind("number") if not is_key(name)]
+        others = (name for name in self.of_kind("number") if not names.names_an_id(name))
+        return [n for n in others if not (names.is_unnamed(n) and self.seen.is_discrete(n))]

@@ -25,6 +25,7 @@ TEXT = (".csv", ".tsv", ".txt", ".tab", ".dat", ".data", ".psv", "")
 FILE, FOLDER = "file name", "folder name"
 
 _SPLITS = frozenset(["train", "training", "test", "testing", "val", "validation"])
+_HIDDEN = (".", "~$", "__")
 _NOT_CASES = ("readme", "license", "licence", "labels")
 
 
@@ -101,19 +102,18 @@ def open_folder(folder: Path, sheet: str | None, skip: Path | None) -> Table:
 
 def _tables_in(folder: Path, pattern: str) -> list[Path]:
     """Without hidden files and Excel's locks, in the order that puts 2 before 10."""
+    found = [
+        path
+        for path in folder.glob(pattern)
+        if path.suffix.casefold() in TEXT + EXCEL + PARQUET
+        and path.is_file()
+        and not any(part.startswith(_HIDDEN) for part in path.relative_to(folder).parts)
+    ]
+    return sorted(found, key=_natural)
 
-    def natural(path: Path) -> list[str]:
-        return [
-            part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", str(path))
-        ]
 
-    def is_table(path: Path) -> bool:
-        is_hidden = any(
-            part.startswith((".", "~$", "__")) for part in path.relative_to(folder).parts
-        )
-        return path.is_file() and not is_hidden and path.suffix.casefold() in TEXT + EXCEL + PARQUET
-
-    return sorted(filter(is_table, folder.glob(pattern)), key=natural)
+def _natural(path: Path) -> list[str]:
+    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", str(path))]
 
 
 def _joined(tables: list[Table], places: list[Path]) -> dict[str, Column]:
