@@ -129,3 +129,20 @@ def test_the_user_settles_day_and_month(load):
 def test_times_that_the_user_names_must_be_times(load, options, message):
     with pytest.raises(ww.WhenwhyError, match=message):
         load("time,month,day,a\n1,1,2,5\n1e30,1,3,3\n", **options)
+
+
+@pytest.mark.parametrize("separator", ["\t", ";", "   "])
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_a_few_long_rows_read_as_short_ones_do(load, separator, quote):
+    X = np.random.default_rng(0).normal(size=(3, 600))
+    X[1, 7] = np.nan
+    gap = "NaN" if separator[0] == " " else ""
+    rows = [[quote + y + quote, *map(repr, x)] for y, x in zip("aba", X.tolist(), strict=True)]
+    text = "".join(separator.join(row).replace("nan", gap) + "\r\n\r\n" for row in rows)
+    data = load(text, label="first")
+    np.testing.assert_equal(data.X[:, 0], X)
+    assert data.y.tolist() == [*"aba"]
+    with pytest.raises(ww.WhenwhyError, match="line 5 has 'x' in column 'column 4'"):
+        load(text.replace(rows[2][3], "x"), label="first")
+    with pytest.raises(ww.WhenwhyError, match=r"line 7 .* has 2 cell"):
+        load(f"{text}b{separator}1\n", label="first")

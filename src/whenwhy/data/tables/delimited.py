@@ -9,13 +9,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from whenwhy.data.formats.text import BLANK, NOT_UTF8, Lines, numbered_lines
 from whenwhy.data.tables.heading import HEAD_ROWS, find_heading
-from whenwhy.data.tables.table import Table, typed_up
+from whenwhy.data.tables.table import Column, Table, typed_up
 from whenwhy.errors import WhenwhyError, gist
 
 _SEPARATORS = "\t;|, "  # commas and spaces last, since they also occur inside cells
@@ -24,6 +25,9 @@ _OPEN_QUOTE = re.compile(r'(?:^|[\t;|,])"(?:[^"]|"")*+$')
 _ENOUGH_ROWS, _ENOUGH_CHARACTERS = 16, 2**17
 _MOST_COLUMNS = 200_000
 _LEAST_BLOCK = 4 * 2**20
+_NULLS = ["", " "]
+# Arrow's reader spends 5 kB on each column, which tells where they are many and short.
+_MANY_COLUMNS, _SHORT_COLUMN_BYTES = 500, 1000
 
 
 def read_delimited(path: Path) -> Table:
@@ -40,8 +44,10 @@ def read_delimited(path: Path) -> Table:
     if heading.start == len(head):
         raise WhenwhyError("it has a header but no data rows. Check that it was saved whole.")
     first_line = head[heading.start][0]
-    block = max(_LEAST_BLOCK, 16 * max(map(len, lines)))
-    columns = _read_rows(path, first_line, separator, width, block).columns
+    is_flat = width > _MANY_COLUMNS and path.stat().st_size < _SHORT_COLUMN_BYTES * width
+    if not (is_flat and (columns := _split_rows(path, first_line, separator, width))):
+        block = max(_LEAST_BLOCK, 16 * max(map(len, lines)))
+        columns = _read_rows(path, first_line, separator, width, block).columns
 
     def locate(row: int) -> str:
         if width == 1:
@@ -106,12 +112,28 @@ def _cells(line: str, separator: str) -> list[str]:
     return [" ".join(cell.strip().splitlines()) for cell in cells]
 
 
+def _body(path: Path, first_line: int, separator: str) -> list[str]:
+    """The rows of data, with a tab for each run of spaces, which Arrow cannot take as one."""
+    lines = (line.removesuffix("\n") for number, line in _rows(path) if number >= first_line)
+    return ["\t".join(_cells(line, " ")) if separator == " " else line for line in lines]
+
+
+def _split_rows(path: Path, first_line: int, separator: str, width: int) -> list[Column]:
+    """A few long rows as slices of one array. No columns if quotes or misfits need the reader."""
+    lines, separator = _body(path, first_line, separator), separator.replace(" ", "\t")
+    if any('"' in row or row.count(separator) != width - 1 or not row.strip("| ") for row in lines):
+        return []
+    cells = pc.split_pattern(pa.array(lines, pa.string()), separator).values
+    cells = cells.take(np.arange(len(cells)).reshape(-1, width).T.ravel())
+    cells = pa.chunked_array([pc.if_else(pc.is_in(cells, pa.array(_NULLS)), None, cells)])
+    return [cells.slice(start, len(lines)) for start in range(0, len(cells), len(lines))]
+
+
 def _read_rows(path: Path, first_line: int, separator: str, width: int, block: int) -> pa.Table:
     source: Any = path
     skipped, misfits = first_line - 1, []
-    if separator == " ":  # Arrow cannot take a run of spaces as one separator
-        lines = (line for number, line in _rows(path) if number >= first_line)
-        text = "".join("\t".join(_cells(line, " ")) + "\n" for line in lines)
+    if separator == " ":
+        text = "".join(line + "\n" for line in _body(path, first_line, separator))
         source, skipped = pa.BufferReader(text.encode()), 0
 
     def on_misfit(row: Any) -> str:
@@ -133,7 +155,7 @@ def _read_rows(path: Path, first_line: int, separator: str, width: int, block: i
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),
-                null_values=["", " "],
+                null_values=_NULLS,
                 strings_can_be_null=True,
             ),
         )
