@@ -86,3 +86,8 @@ def test_lining_up_channels_keeps_what_was_filled_and_where_windows_lie():
 def test_a_constant_channel_has_no_deviation():
     mean, deviation = channel_moments(np.array([[[0.1] * 3, [1, 2, 3]]]))
     assert deviation[0] == 0 and (mean[1], deviation[1] ** 2) == pytest.approx((2, 2 / 3))
+
+
+def test_labels_may_be_numpys_strings_of_any_length():
+    data = ww.Dataset(np.ones((2, 3)), np.array(["up", "down"], dtype="T"))
+    assert data.labels.tolist() == ["up", "down"]

@@ -50,3 +50,9 @@ def test_durations_as_times_keep_their_unit():
     for times in (np.arange(3) * np.timedelta64(8, "ms"), pd.to_timedelta([0, 8, 16], "ms")):
         data = ww.Dataset(np.ones((2, 3)), times=times)
         assert (data.times[1].tolist(), data.time_unit) == ([0, 8, 16], "ms")
+
+
+@pytest.mark.parametrize("kind", ["m8[M]", "m8"])
+def test_durations_of_no_fixed_length_are_refused(kind):
+    with pytest.raises(ww.WhenwhyError, match="time_unit="):
+        ww.Dataset(np.ones((2, 3)), times=np.arange(3).astype(kind))

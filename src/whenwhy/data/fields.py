@@ -30,7 +30,7 @@ def as_targets(y: Any, task: Task | None, n: int) -> tuple[np.ndarray, Task]:
     y = one_each("y", y, n, "cases")
     if y.ndim == 2 and y.shape[1] == 1:
         y = y[:, 0]
-    if y.dtype == object:
+    if y.dtype.kind in "OT":
         y = np.array([np.nan if value is None else value for value in y.tolist()])
         y = y.astype(str) if y.dtype.kind == "S" else y
     if y.dtype.kind in "cV":
@@ -96,6 +96,8 @@ def _time_points(times: Any) -> np.ndarray:
     try:
         if points.ndim != 1:
             raise ValueError(f"those of a case have shape {points.shape}")
+        if points.dtype.kind == "m" and np.datetime_data(points.dtype)[0] in ("Y", "M", "generic"):
+            raise ValueError(f"{points.dtype} has no fixed length; give numbers and time_unit=")
         return points if points.dtype.kind in "iufMm" else points.astype("datetime64")
     except (TypeError, ValueError) as error:
         raise WhenwhyError(f"times must be numbers or dates ({error}).") from error
