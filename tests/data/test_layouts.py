@@ -101,6 +101,18 @@ def test_a_static_feature_needs_one_row_and_may_not_change(load):
         load(STEPS, static="force")
 
 
+def test_a_static_feature_may_be_marked_as_missing(load):
+    data = load("id,age,a\n1,-1,5\n1,-1,3\n2,-1,4\n2,9,1\n", static="age", missing=-1)
+    np.testing.assert_equal(data.inputs["age"], [np.nan, 9])
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet"])
+def test_labels_go_by_their_own_ids_and_not_by_pandas_index(load, tmp_path, format):
+    labels = pd.DataFrame({"sample": [9, 2, 1], "label": [*"xba"]})[1:]
+    getattr(labels, f"to_{format}")(path := tmp_path / f"labels.{format}")
+    assert load("id,a\n1,5\n1,3\n2,4\n2,1\n", labels=path).y.tolist() == [*"ab"]
+
+
 def test_shuffled_rows_are_sorted_in_the_open():
     shuffled = STEPS.rename(columns={"time": "t"}).groupby("id").sample(frac=1, random_state=0)
     with pytest.warns(UserWarning, match="were sorted"):

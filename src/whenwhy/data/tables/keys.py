@@ -63,10 +63,12 @@ def read_labels(table: Table, name: str, are_classes: bool = False) -> np.ndarra
     return np.array(list(plain))[codes]
 
 
-def read_static(table: Table, name: str, cases: np.ndarray) -> np.ndarray:
+def read_static(table: Table, name: str, cases: np.ndarray, missing: float | None) -> np.ndarray:
     """Each case's value, which one of its rows is enough to give; NaN or "" where none does."""
     if table.kind(name) in ("number", "empty"):
         values = numbers(table, [name])[0]
+        if missing is not None:
+            values[values == missing] = np.nan
         is_given, own = ~np.isnan(values), np.full(cases.max() + 1, np.nan, values.dtype)
     else:
         codes, distinct = table.encode(name)

@@ -16,6 +16,7 @@ from whenwhy.data.labels import spelling_key
 from whenwhy.data.options import ReadOptions
 from whenwhy.data.tables import names
 from whenwhy.data.tables.keys import read_keys, read_labels
+from whenwhy.data.tables.patterns import Patterns
 from whenwhy.data.tables.sources import open_table
 from whenwhy.data.tables.table import Table
 from whenwhy.errors import WhenwhyError, listed
@@ -53,6 +54,10 @@ def _from_table(
         return None, read_labels(table, table.names[0]), table.names[0]
     chosen = [table.find(label)] if label else []
     free = [name for name in table.names if name not in chosen and table.kind(name) != "empty"]
+    likely = (name for name in free if names.key(name) in names.LIKELY_IDS)
+    if len(free + chosen) > 2 and any(map(Patterns(table).is_unique, likely)):
+        # Beside ids such as "sample", the index that pandas wrote only numbers the rows.
+        free = [name for name in free if not names.is_unnamed(name)]
     by_key = {names.key(name): name for name in free}
     ids = [by_key[names.key(name)] for name in id_columns if names.key(name) in by_key]
     ids = ids or [name for name in free if names.names_an_id(name)][:1]

@@ -61,7 +61,7 @@ def arrange(table: Table, roles: Roles, options: ReadOptions) -> tuple[Dataset, 
                 raise _changing_label(table, roles, int(np.argmax(changes)))
             y, step_labels = None, _by_step(labels, steps)
     targets = roles.label if table.has_header else []
-    inputs = {name: read_static(table, name, cases) for name in roles.static}
+    inputs = {name: read_static(table, name, cases, options.missing) for name in roles.static}
     data = data.but(y=y, inputs=inputs, targets=targets, layout=roles.in_words(), notes=table.notes)
     if step_labels is None and (steps is None or _is_padded(data)):
         data = without_padding(data)
