@@ -52,6 +52,11 @@ def test_arff_with_a_class_of_text_or_without_its_quotation_marks(load):
         assert load(header + "a b,1,2\nc,,4\n", "toy.arff").y.tolist() == ["a b", "c"]
 
 
+def test_a_class_of_several_words_may_differ_in_letter_case(load):
+    header = ARFF.replace("{'a b',c}", "{A B,c}")
+    assert load(header + "a b,1,2\nA B,3,4\n", "toy.arff").y.tolist() == ["a b", "a b"]
+
+
 def test_arff_with_a_numbered_target_beside_its_relation(load):
     header = "@attribute x relational\n@attribute t1 real\n@end x\n@attribute pm10 real\n@data\n"
     data = load(header + "'1\\n2',0.5\n", "toy.arff")

@@ -124,7 +124,7 @@ def known_label(label: str, classes: list[str], line: int, *, ended: bool) -> st
         if (index := find_label(label, np.array(classes))) is not None:
             return classes[index]
         # A header that parts its labels by spaces does not show that one has several words.
-        if f" {label} " not in f" {' '.join(classes)} ":
+        if f" {label} ".casefold() not in f" {' '.join(classes)} ".casefold():
             raise WhenwhyError(
                 f"line {line} has the label {label[:40]!r}, but the header lists "
                 f"{listed(classes)}. {CUT_OFF}"
