@@ -54,3 +54,9 @@ def test_a_regressor():
     table = counterfactual_metrics(model, why, background=background)
     assert table["valid"].all() and table["probability"].isna().all()
     assert (table["relative_distance"] > 0).all()
+
+
+def test_no_background_is_refused():
+    why = ww.explain(bump_model, planted(1, 2, seed=1), "comte", background=BACKGROUND)
+    with pytest.raises(ww.WhenwhyError):
+        counterfactual_metrics(bump_model, why, background=None)

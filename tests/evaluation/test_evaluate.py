@@ -131,3 +131,9 @@ def test_weights_behind_a_weight_norm_are_redrawn_too():
     assert ww.evaluate(model, DATA.X, explainer, metrics="model_randomisation")[
         "model_randomisation"
     ].passed
+
+
+def test_names_may_come_in_an_array():
+    data, fillers = planted(2), np.array(["zero", "interpolate"])
+    scores = ww.evaluate(bump_model, data, np.abs(data.X), metrics="deletion", fillers=fillers)
+    assert list(scores.curves) == ["zero", "interpolate"]

@@ -1,1 +1,1 @@
-"""Floor 4: scores for explanations."""
+"""Scores for explanations."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from whenwhy.blackbox.further import in_case_order
 from whenwhy.blackbox.game import Game
 from whenwhy.context import Context, Decisions
 from whenwhy.explanations.attribution import Attribution
+from whenwhy.explanations.measures import Measure
 from whenwhy.explanations.result import CaseResult
 
 EITHER_WAY = 0
@@ -76,6 +77,10 @@ class Bench:
 
     def rngs(self) -> list[Rng]:
         return self.decisions.rngs(self.seed)
+
+    def measure(self, name: str, meaning: str, values: Any, **settings: Any) -> Measure:
+        values = np.asarray(values, float)
+        return Measure(name=name, meaning=meaning, values=values, labels=self.labels, **settings)
 
     @property
     def labels(self) -> np.ndarray | None:

@@ -7,7 +7,7 @@ import numpy as np
 from whenwhy.blackbox.nearest import References, distances
 from whenwhy.blackbox.wrapping import is_flat
 from whenwhy.context import Context
-from whenwhy.data.dataset import Dataset
+from whenwhy.data.dataset import Dataset, as_dataset
 from whenwhy.data.labels import find_label
 from whenwhy.data.series import Cases, runs
 from whenwhy.errors import WhenwhyError
@@ -47,9 +47,10 @@ def counterfactual_metrics(
             f"These metrics score Counterfactuals, not {type(counterfactuals).__name__}. "
             "Explain with method='counterfactual'."
         )
+    ordinary = as_dataset(background)
     # A result holds a `Dataset`, so only the background can show that the model takes flat series.
     like = background if is_flat(background) else counterfactuals.data
-    scorer = Scorer(Context.of(model, like, background), counterfactuals)
+    scorer = Scorer(Context.of(model, like, ordinary), counterfactuals)
     return scorer.table(counterfactuals.series)
 
 

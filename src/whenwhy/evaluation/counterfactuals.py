@@ -11,7 +11,6 @@ from whenwhy.evaluation.bench import Bench
 from whenwhy.evaluation.counterfactual_metrics import Scorer
 from whenwhy.evaluation.findings import Findings
 from whenwhy.explanations.counterfactuals import Counterfactuals
-from whenwhy.explanations.measures import Measure
 
 # The control of these is a random background series that gets the wanted answer.
 _SIZES: dict[str, tuple[Literal["lower"] | None, str]] = {
@@ -41,15 +40,8 @@ def score_counterfactuals(bench: Bench, result: Counterfactuals) -> Findings:
         *((name, *test, by_swapping) for name, test in _SIZES.items()),
     ]
     measures = [
-        Measure(
-            name=name,
-            meaning=meaning,
-            values=own[name].to_numpy(float),
-            control=control[name].to_numpy(float),
-            better=better,
-            labels=bench.labels,
-        )
-        for name, better, meaning, control in tests
+        bench.measure(name, meaning, own[name], control=other[name].to_numpy(float), better=better)
+        for name, better, meaning, other in tests
     ]
     note = (
         "At random, validity is that of the same change made elsewhere, and the rest are those of "

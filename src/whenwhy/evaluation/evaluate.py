@@ -8,9 +8,9 @@ import numpy as np
 
 from whenwhy.blackbox.fillers import FILLERS
 from whenwhy.blackbox.scores import SCORES
-from whenwhy.context import Context, Decisions, one_each
+from whenwhy.context import Context, one_each
 from whenwhy.data.dataset import Dataset, as_dataset
-from whenwhy.data.series import Cases, as_cases, fingerprints, lengths_of, take
+from whenwhy.data.series import as_cases, fingerprints, lengths_of, take
 from whenwhy.errors import WhenwhyError, check_choice, check_count
 from whenwhy.evaluation.bench import DEFAULT_FILLER, Bench, decided_as
 from whenwhy.evaluation.counterfactuals import score_counterfactuals
@@ -101,7 +101,7 @@ def evaluate(
         decisions = decided_as(context, result)
     else:
         decisions = context.decide(data[chosen], target)
-        result = _as_result(context, decisions, take(_given_maps(explanation, data), chosen))
+        result = _given_maps(explanation, data, chosen, context.result_fields(decisions))
     bench, findings, skipped = Bench(context, decisions, seed, score), Findings(), {}
     if len(chosen) < len(data):
         findings.notes.append(f"The cases were drawn at random from {len(data):,}.")
@@ -123,8 +123,9 @@ def evaluate(
 
 
 def checked_names(what: str, given: str | Sequence[str] | None, known: Any) -> list[str]:
-    is_one = given is not None and (isinstance(given, str) or not np.iterable(given))
-    names: list[Any] = [given] if is_one else list(given or [])
+    if given is None:
+        return []
+    names: list[Any] = [given] if isinstance(given, str) or not np.iterable(given) else list(given)
     for name in names:
         check_choice(what, name, known)
     return list(dict.fromkeys(names))
@@ -182,7 +183,8 @@ def _result(data: Dataset, chosen: np.ndarray, explanation: Any, target: Any) ->
     return replace(explanation, data=own)
 
 
-def _given_maps(maps: Any, data: Dataset) -> Cases:
+def _given_maps(maps: Any, data: Dataset, chosen: np.ndarray, fields: Any) -> Attribution:
+    """Another tool's maps of the chosen cases, as a result with these `fields`."""
     values = as_cases(maps)
     fits = np.array_equal(lengths_of(values), data.lengths)
     if not fits or len(values[0]) not in (1, data.n_channels):
@@ -190,10 +192,7 @@ def _given_maps(maps: Any, data: Dataset) -> Cases:
             f"There are {len(values)} maps of shape {values[0].shape} for {data.summary()}. Give "
             "one (channels, time) map for each case."
         )
-    return values
-
-
-def _as_result(context: Context, decisions: Decisions, values: Cases) -> Attribution:
+    values = take(values, chosen)
     if not all(np.isfinite(one).all() for one in values):
         raise WhenwhyError("The maps hold NaN or infinity. Replace those, for instance by 0.")
     return Attribution(
@@ -203,5 +202,5 @@ def _as_result(context: Context, decisions: Decisions, values: Cases) -> Attribu
         signed=any(one.min() < 0 for one in values),
         score="",
         notes=[""] * len(values),
-        **context.result_fields(decisions),
+        **fields,
     )

@@ -39,14 +39,7 @@ class Subject:
         control = scores[:, 1:].mean(axis=1) if scores.shape[1] > 1 else None
         if control is None and "bar" not in settings:
             settings["better"] = None
-        return Measure(
-            name=name,
-            meaning=meaning,
-            values=scores[:, 0],
-            control=control,
-            labels=self.bench.labels,
-            **settings,
-        )
+        return self.bench.measure(name, meaning, scores[:, 0], control=control, **settings)
 
     def require_explainer(self) -> Explainer:
         if self.explainer is None:

@@ -28,12 +28,11 @@ _STRETCHES = {
 
 
 def perturbation(subject: Subject) -> Findings:
-    return _test(subject, "perturbation", POINT_FILLERS, _TOP, extended=False)
+    return _test(subject, "perturbation", POINT_FILLERS, extended=False)
 
 
 def time_points(subject: Subject) -> Findings:
-    where = f"the stretches that start at {_TOP}"
-    return _test(subject, "time_points", _STRETCHES, where, extended=True)
+    return _test(subject, "time_points", _STRETCHES, extended=True)
 
 
 def chosen(ranks: np.ndarray, extended: bool) -> np.ndarray:
@@ -52,9 +51,9 @@ def chosen(ranks: np.ndarray, extended: bool) -> np.ndarray:
 
 
 def _test(
-    subject: Subject, name: str, fillers: dict[str, tuple[str, str]], where: str, extended: bool
+    subject: Subject, name: str, fillers: dict[str, tuple[str, str]], extended: bool
 ) -> Findings:
-    bench = subject.bench
+    bench, where = subject.bench, f"the stretches that start at {_TOP}" if extended else _TOP
     truth, quality = _truth(bench)
     intact = _quality(bench, bench.decisions.predicted, truth).mean()
     before = number(intact, None if bench.is_regression else 1)

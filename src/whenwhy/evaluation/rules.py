@@ -42,15 +42,10 @@ def score_rules(bench: Bench, rules: Rules) -> Findings:
         tests.append(("accuracy", context.true_classes(data), is_new, "the true one"))
     findings = Findings(facts={"depth": rules.depth, "nodes": rules.n_nodes})
     findings.measures = [_agreement(bench, said, *test) for test in tests]
-    for name, words in [
-        ("coverage", "that meet a case's rule"),
-        ("precision", "that it gets right"),
-    ]:
-        values = np.array([getattr(rule, name) for rule in rules.rules], dtype=float)[rules.fired]
-        meaning = f"The share of the series {words}"
-        findings.measures.append(
-            Measure(name=name, meaning=meaning, values=values, labels=bench.labels)
-        )
+    for name, which in {"coverage": "meet a case's rule", "precision": "it gets right"}.items():
+        values = np.array([getattr(rule, name) for rule in rules.rules])[rules.fired]
+        meaning = f"The share of the series that {which}"
+        findings.measures.append(bench.measure(name, meaning, values))
     findings.notes = [f"The tree has {rules.n_nodes} nodes and a depth of {rules.depth}."]
     if not is_new.all():
         findings.notes.append(f"{np.sum(~is_new)} cases are in the background too, and left out.")
@@ -66,14 +61,9 @@ def _agreement(
     else:
         own, anyone = said == other, np.bincount(said, minlength=other.max() + 1)[other] / len(said)
         meaning = f"The share of cases where the rules' label is {whose}"
-    return Measure(
-        name=name,
-        meaning=meaning,
-        values=np.where(counts, own, np.nan),
-        control=np.where(counts, anyone, np.nan),
-        better="lower" if bench.is_regression else "higher",
-        labels=bench.labels,
-    )
+    own, anyone = np.where(counts, [own, anyone], np.nan)
+    better = "lower" if bench.is_regression else "higher"
+    return bench.measure(name, meaning, own, control=anyone, better=better)
 
 
 def _mean_distances(points: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -85,18 +75,11 @@ def _mean_distances(points: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 def score_local_rules(bench: Bench, rules: LocalRules) -> Findings:
     """Each method measured these on fresh neighbours of its own, which are not kept."""
-    columns = {
-        "local_fidelity": (
-            "The agreement of rules and model on fresh series nearby",
-            rules.fidelity,
-        ),
-        "precision": ("A rule's precision", [rule.precision for rule in rules.factual]),
-        "coverage": ("A rule's coverage", [rule.coverage for rule in rules.factual]),
-        "conditions": ("The number of conditions in a rule", list(map(len, rules.factual))),
-    }
-    return Findings(
-        [
-            Measure(name=name, meaning=meaning, values=np.array(values, float), labels=bench.labels)
-            for name, (meaning, values) in columns.items()
-        ]
-    )
+    factual, nearby = rules.factual, "The agreement of rules and model on fresh series nearby"
+    columns: list[tuple[str, str, Any]] = [
+        ("local_fidelity", nearby, rules.fidelity),
+        ("precision", "A rule's precision", [rule.precision for rule in factual]),
+        ("coverage", "A rule's coverage", [rule.coverage for rule in factual]),
+        ("conditions", "The number of conditions in a rule", list(map(len, factual))),
+    ]
+    return Findings([bench.measure(*column) for column in columns])
