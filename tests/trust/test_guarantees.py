@@ -228,3 +228,12 @@ def test_a_wrapper_is_saved_with_our_model_and_knows_any_other_again(kind, tmp_p
     for model, words in [(None, "as model="), (lambda X: 2 * bump_logits(X), "other answers")]:
         with pytest.raises(ww.WhenwhyError, match=words):
             ww.read(path, model=model)
+
+
+def test_a_failed_fit_leaves_no_new_model_with_the_old_threshold():
+    X, y = blobs(200, 1)
+    sets = Conformal(LogisticRegression(), by_class=True).fit(X, y)
+    before, rare = sets.predict_set(X), (y > 0) | (np.cumsum(y == 0) < 8)
+    with pytest.raises(ww.WhenwhyError, match="of class"):
+        sets.fit(-X[rare], y[rare])
+    assert np.array_equal(sets.predict_set(X), before)

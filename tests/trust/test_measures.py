@@ -137,3 +137,12 @@ def test_the_trade_off_shows_what_leaving_out_costs_and_buys():
     for channels, words in [([0, 1], "at least one"), (["x"], "Unknown channel"), ([2], "Unknown")]:
         with pytest.raises(ww.WhenwhyError, match=words):
             leave_out(LogisticRegression(), train, test, channels=channels)
+
+
+def test_a_defence_is_trained_again_on_other_channels_and_survives_a_failure():
+    defended = LeaveOut(LogisticRegression(), [0]).fit(planted(channels=2))
+    wider = planted(channels=3)
+    before = defended.fit(wider).predict_proba(wider)
+    with pytest.raises(ww.WhenwhyError, match="labels"):
+        defended.fit(planted(channels=2).X)
+    assert np.array_equal(defended.predict_proba(wider), before)

@@ -26,6 +26,9 @@ class Abstaining(Calibrated):
 
     Nothing promises that an outlier is among them; `ww.audit` measures how many are.
 
+    `fit` needs labels only to train an untrained model. Series are compared with its `background`.
+    For a trained model without one, half of `X` serves: of windows, the earlier half.
+
     Args:
         model: a trained one, or an estimator to train on 70% of the cases.
         alpha: the share of ordinary series that may be refused.
@@ -39,13 +42,7 @@ class Abstaining(Calibrated):
     unknown: Any = "I do not know"
     seed: int = 0
 
-    def fit(self, X: Any, y: Any = None, *, background: Any = None) -> Self:
-        """Calibrate on ordinary series, which need labels only to train an untrained model.
-
-        Args:
-            background: the series to compare with, such as the training set. For a trained model
-                without one, half of `X` serves: of windows, the earlier half.
-        """
+    def _calibrate(self, X: Any, y: Any, background: Any) -> None:
         check_choice("unusualness", self.unusualness, ["auto", *SCORES])
         data, probe = self._set_aside(X, y, background), self._probe
         if probe.is_classifier and find_label(self.unknown, super().classes_) is not None:
@@ -59,7 +56,6 @@ class Abstaining(Calibrated):
         require_cases(int(is_apart.sum()), self.alpha, "cases that are not in the background")
         self.calibration_ = self._scores(View(probe, data[is_apart]))
         self.threshold_ = float(threshold(self.calibration_, self.alpha))
-        return self
 
     def _halves(self, data: Dataset) -> tuple[Dataset, Dataset]:
         """Series to compare with, and others to calibrate on."""

@@ -9,15 +9,10 @@ import numpy as np
 from whenwhy.context import one_each
 from whenwhy.data.dataset import Dataset
 from whenwhy.data.labels import class_indices
-from whenwhy.data.series import Cases, take
+from whenwhy.data.series import Cases
 from whenwhy.errors import WhenwhyError, check_choice, check_count, check_number
+from whenwhy.trust.attack import PGD_STEPS, Attack
 from whenwhy.trust.probe import TOLERANCE, Answers, Probe
-
-NORMS = ("linf", "l2")
-PGD_STEPS = 40
-LARGEST_RADIUS = 2.0
-
-_SMALLEST_RADIUS = LARGEST_RADIUS / 2**14
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,29 +51,15 @@ def perturb(
         bounds: the lowest and highest values allowed: numbers, or one for each channel.
     """
     check_number("radius", radius)
-    probe, rng = _prepare(model, X, background, norm, steps, target, tolerance, seed)
-    from whenwhy.trust.ascent import push
-
-    data = probe.data
-    clean, aims = probe.answers(data), probe.truth(data) if to is None else _wanted(probe, to)
-    aims = clean.said if aims is None else aims
-    masks, bounds = _masks(mask, data), _bounds(bounds, data.n_channels)
-    moved = push(
-        probe,
-        data,
-        aims,
-        radius,
-        norm,
-        steps,
-        rng,
-        towards=to is not None,
-        masks=masks,
-        bounds=bounds,
-    )
+    probe = Probe(model, X, background, target=target, tolerance=tolerance)
+    attack = _checked_attack(probe, norm, steps, seed, mask, bounds)
+    aims = probe.truth(probe.data) if to is None else _wanted(probe, to)
+    aims = attack.clean.said if aims is None else aims
+    moved = attack.push(radius, aims, towards=to is not None)
     after = probe.answers(moved)
     is_at_aim = probe.agrees(Answers(aims, aims, aims), after)
     # A regressor is seldom on its targets to begin with, so what counts is that it moved.
-    stayed = is_at_aim if probe.is_classifier else probe.agrees(clean, after)
+    stayed = is_at_aim if probe.is_classifier else probe.agrees(attack.clean, after)
     return Perturbed(moved.X, probe.predictions(after), ~stayed if to is None else is_at_aim)
 
 
@@ -95,8 +76,8 @@ def smallest_flips(
     seed: int = 0,
 ) -> np.ndarray:
     """Each case's smallest radius at which PGD changes the answer; infinity if 2 is not enough."""
-    probe, rng = _prepare(model, X, background, norm, steps, target, tolerance, seed)
-    return bisect_radii(probe, probe.data, norm, steps, 10, rng, _masks(mask, probe.data))
+    probe = Probe(model, X, background, target=target, tolerance=tolerance)
+    return _checked_attack(probe, norm, steps, seed, mask).smallest_radii(rounds=10)
 
 
 def robustness_score(distances: np.ndarray) -> float:
@@ -104,63 +85,17 @@ def robustness_score(distances: np.ndarray) -> float:
     return float(np.sort(distances)[: math.ceil(len(distances) / 2)].mean())
 
 
-def flips(
-    probe: Probe,
-    data: Dataset,
-    clean: Answers,
-    radius: Any,
-    norm: str,
-    steps: int,
-    rng: np.random.Generator,
-    masks: Cases | None = None,
-) -> np.ndarray:
-    """Whether PGD changes each case's answer."""
-    from whenwhy.trust.ascent import push
-
-    moved = push(probe, data, clean.said, radius, norm, steps, rng, masks=masks, stop_at_flip=True)
-    return ~probe.agrees(clean, probe.answers(moved))
-
-
-def bisect_radii(
-    probe: Probe,
-    data: Dataset,
-    norm: str,
-    steps: int,
-    rounds: int,
-    rng: np.random.Generator,
-    masks: Cases | None = None,
-) -> np.ndarray:
-    """The smallest radius that flipped each case, bisected on a logarithmic scale."""
-    clean = probe.answers(data)
-    low, high = np.full(len(data), _SMALLEST_RADIUS), np.full(len(data), LARGEST_RADIUS)
-    for _ in range(rounds):
-        middle = np.sqrt(low * high)
-        flipped = flips(probe, data, clean, middle, norm, steps, rng, masks)
-        low, high = np.where(flipped, low, middle), np.where(flipped, middle, high)
-    if len(left := np.flatnonzero(high == LARGEST_RADIUS)):
-        their_masks = None if masks is None else take(masks, left)
-        last = flips(probe, data[left], clean[left], high[left], norm, steps, rng, their_masks)
-        high[left[~last]] = np.inf
-    return high
-
-
-def _prepare(
-    model: Any,
-    X: Any,
-    background: Any,
-    norm: str,
-    steps: int,
-    target: Any,
-    tolerance: float,
-    seed: int,
-) -> tuple[Probe, np.random.Generator]:
-    check_choice("norm", norm, NORMS)
+def _checked_attack(
+    probe: Probe, norm: str, steps: int, seed: int, mask: Any, bounds: Any = None
+) -> Attack:
+    check_choice("norm", norm, ["linf", "l2"])
     check_count("steps", steps)
     check_count("seed", seed, least=0)
-    probe = Probe(model, X, background, target=target, tolerance=tolerance)
-    probe.data.check_finite("X")
+    data, rng = probe.data, np.random.default_rng(seed)
+    data.check_finite("X")
     probe.require_gradients()
-    return probe, np.random.default_rng(seed)
+    limits = _masks(mask, data), _bounds(bounds, data.n_channels)
+    return Attack(probe, data, probe.answers(data), rng, norm, steps, *limits)
 
 
 def _wanted(probe: Probe, to: Any) -> np.ndarray:

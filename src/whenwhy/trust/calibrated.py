@@ -22,14 +22,30 @@ _SLACK = 1e-3
 
 
 class Calibrated(BaseEstimator, Storable):
-    """`fit` trains a copy of an untrained model on 70% of the cases and calibrates on the rest.
-    A trained model stays as it is, and is calibrated on the cases that it was not trained on."""
+    """A wrapper adds `_calibrate`, which starts with `_set_aside`."""
 
     model: Any
     alpha: float
     seed: int
 
-    def _set_aside(self, X: Any, y: Any, background: Any = None) -> Dataset:
+    def fit(self, X: Any, y: Any = None, *, background: Any = None) -> Self:
+        """Calibrate on the cases that the model was not trained on.
+
+        A trained model stays as it is. Of an untrained one, a copy is trained on 70% of the cases.
+
+        Args:
+            background: ordinary series, such as the training set. None of them calibrates.
+        """
+        # A blank twin learns, so that a failure cannot leave a new model with an old threshold.
+        twin = type(self)(**self.get_params(deep=False))
+        twin._calibrate(X, y, background)
+        self.__dict__.update(vars(twin))
+        return self
+
+    def _calibrate(self, X: Any, y: Any, background: Any) -> None:
+        raise NotImplementedError
+
+    def _set_aside(self, X: Any, y: Any, background: Any) -> Dataset:
         """Make `probe_`, and return the calibration cases."""
         check_alpha(self.alpha)
         check_count("seed", self.seed, least=0)

@@ -1,7 +1,7 @@
 """Split conformal prediction: sets of classes (Sadinle et al., 2019), and intervals."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -31,8 +31,7 @@ class Conformal(Calibrated):
     by_class: bool = False
     seed: int = 0
 
-    def fit(self, X: Any, y: Any = None, *, background: Any = None) -> Self:
-        """Calibrate on labelled series. Any that are also in `background` are left out."""
+    def _calibrate(self, X: Any, y: Any, background: Any) -> None:
         check_choice("by_class", self.by_class, [True, False])
         data, probe = self._set_aside(X, y, background), self._probe
         truth = probe.truth(data)
@@ -41,14 +40,13 @@ class Conformal(Calibrated):
         scores = misfits(probe, probe.answers(data), truth)
         if not self.by_class:
             self.threshold_ = threshold(scores, self.alpha)
-            return self
+            return
         if not probe.is_classifier:
             raise WhenwhyError("by_class=True is for classifiers. Leave it out.")
         groups = [scores[truth == position] for position in range(len(self.classes_))]
         for label, group in zip(self.classes_, groups, strict=True):
             require_cases(len(group), self.alpha, f"calibration cases of {class_name(label)}")
         self.threshold_ = np.array([threshold(group, self.alpha) for group in groups])
-        return self
 
     def predict(self, X: Any) -> np.ndarray:
         """The model's own labels or values."""

@@ -1,6 +1,6 @@
 """The leave-out defence (Hartl et al., 2020): a channel that is never read cannot be abused."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,7 +13,8 @@ from whenwhy.data.seen import remembered
 from whenwhy.errors import WhenwhyError, check_count, check_number, unknown
 from whenwhy.models.base import NotFitted
 from whenwhy.storage import Storable
-from whenwhy.trust.adversarial import PGD_STEPS, bisect_radii, flips, robustness_score
+from whenwhy.trust.adversarial import robustness_score
+from whenwhy.trust.attack import Attack
 from whenwhy.trust.batches import edited
 from whenwhy.trust.calibrated import with_targets
 from whenwhy.trust.probe import Probe, at_most
@@ -39,14 +40,15 @@ class LeaveOut(BaseEstimator, Storable):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         data = with_targets(X, y, self.model)
-        self.kept_ = np.ones((data.n_channels, 1), dtype=bool)
-        self.kept_[channel_positions(self.channels, data)] = False
-        self.layout_ = training_layout(self.model)
-        self.model_ = refitted(self.model, self._blanked(data), self.layout_).model
+        kept = ~np.isin(np.arange(data.n_channels), channel_positions(self.channels, data))[:, None]
+        layout = training_layout(self.model)
+        # Nothing is set before training has succeeded, so that a failure loses nothing.
+        self.model_ = refitted(self.model, _blanked(data, kept), layout).model
+        self.kept_, self.layout_ = kept, layout
         self.channels_, self.trained_on_ = data.channels, remembered(data)
         return self
 
-    def _blanked(self, X: Any) -> Dataset:
+    def _ask(self, method: str, X: Any, *more: Any) -> Any:
         if not hasattr(self, "kept_"):
             raise NotFitted("This LeaveOut is not trained. Call .fit(X, y) first.")
         data = as_dataset(X)
@@ -56,11 +58,8 @@ class LeaveOut(BaseEstimator, Storable):
                 "those left out included."
             )
         data.check_channels(getattr(self, "channels_", data.channels), "the model")
-        return edited(data, lambda _, batch: np.where(self.kept_, batch, 0))
-
-    def _ask(self, method: str, X: Any, *more: Any) -> Any:
-        data = self._blanked(X)
-        return getattr(self.model_, method)(laid_out(data, self.model_, self.layout_), *more)
+        seen = laid_out(_blanked(data, self.kept_), self.model_, self.layout_)
+        return getattr(self.model_, method)(seen, *more)
 
     def predict(self, X: Any) -> np.ndarray:
         return self._ask("predict", X)
@@ -101,6 +100,10 @@ class LeaveOut(BaseEstimator, Storable):
         tags = wrap(self.model).model.__sklearn_tags__()
         tags.input_tags.three_d_array = True
         return tags
+
+
+def _blanked(data: Dataset, kept: np.ndarray) -> Dataset:
+    return edited(data, lambda _, batch: np.where(kept, batch, 0))
 
 
 def channel_positions(channels: Any, data: Dataset) -> list[int]:
@@ -170,8 +173,8 @@ def _trade_off(
     if probe.has_gradients:
         is_exposed = np.isin(np.arange(some.n_channels), exposed)[:, None]
         masks = [np.broadcast_to(is_exposed, x.shape) for x in some.X]
-        row["pgd"] = 1 - flips(probe, some, clean, radius, "linf", PGD_STEPS, rng, masks).mean()
-        row["robustness_score"] = robustness_score(
-            bisect_radii(probe, some, "l2", 10, 8, rng, masks)
-        )
+        attack = Attack(probe, some, clean, rng, masks=masks)
+        row["pgd"] = 1 - attack.flips(radius).mean()
+        radii = replace(attack, norm="l2", steps=10).smallest_radii(rounds=8)
+        row["robustness_score"] = robustness_score(radii)
     return row

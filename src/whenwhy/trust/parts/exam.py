@@ -161,7 +161,10 @@ class Exam:
         values = explainer.explain(data, target=target).values
         return [np.broadcast_to(own, x.shape) for own, x in zip(values, data.X, strict=True)]
 
-    def default_explainer(self, probe: Probe) -> Explainer:
+    def explainer_of(self, probe: Probe) -> Explainer:
+        """The user's, fitted to that model; or else a quick one."""
+        if self.explainer is not None:
+            return self.explainer.fitted_within(probe.context, probe.data)
         if probe.has_gradients:
             from whenwhy.explainers.attribution.saliency import Saliency  # it loads torch
 

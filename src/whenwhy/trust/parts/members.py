@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from whenwhy.explainers.base import Explainer
 from whenwhy.explanations.wording import number, percent
 from whenwhy.trust.parts.confidence import separation
 from whenwhy.trust.parts.exam import Exam, map_similarity, quality_in_words
-from whenwhy.trust.probe import NotPossible, Probe
+from whenwhy.trust.probe import NotPossible
 from whenwhy.trust.result import AuditPart
 from whenwhy.trust.spread import PASSES, dropout_passes, member_answers, member_values, reduce
 
@@ -54,7 +53,7 @@ def reproducibility(exam: Exam) -> AuditPart:
         )
     probe, data, first = exam.probe, exam.pool, exam.explained
     answers = member_answers(exam.members, data)
-    maps = [exam.maps(_explainer(exam, member), first.data, first.clean) for member in exam.members]
+    maps = [exam.maps(exam.explainer_of(own), first.data, first.clean) for own in exam.members]
     truth = probe.truth(data)
     rows: list[dict[str, Any]] = [
         {
@@ -86,9 +85,3 @@ def reproducibility(exam: Exam) -> AuditPart:
         rows=rows,
         cases=len(data),
     )
-
-
-def _explainer(exam: Exam, member: Probe) -> Explainer:
-    if exam.explainer is None:
-        return exam.default_explainer(member)
-    return exam.explainer.fitted_within(member.context, member.data)

@@ -1,6 +1,7 @@
 """How small a deliberate change is enough, and where must it be made?"""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,8 @@ from whenwhy.blackbox.deletion import deletion_ranks
 from whenwhy.data.dataset import Dataset
 from whenwhy.data.series import take
 from whenwhy.explanations.wording import number, percent
-from whenwhy.trust.adversarial import (
-    LARGEST_RADIUS,
-    PGD_STEPS,
-    bisect_radii,
-    flips,
-    robustness_score,
-)
+from whenwhy.trust.adversarial import robustness_score
+from whenwhy.trust.attack import LARGEST_RADIUS, Attack
 from whenwhy.trust.batches import edited
 from whenwhy.trust.parts.exam import Exam, Sample, deviations
 from whenwhy.trust.result import AuditPart
@@ -37,28 +33,23 @@ _FIFTHS = ("first", "second", "middle", "fourth", "last")
 
 
 def adversarial(exam: Exam) -> AuditPart:
-    probe, few, rng = exam.probe, exam.few, exam.rng("adversarial")
-    probe.require_gradients()
-    data, clean = few.data, few.clean
+    few = exam.few
+    attack = Attack(exam.probe, few.data, few.clean, exam.rng("adversarial"))
     # A change that fits in one ball fits in every larger one.
-    by_fgsm = np.logical_or.accumulate(
-        [flips(probe, data, clean, r, "linf", 1, rng) for r in RADII]
-    )
+    by_fgsm = np.logical_or.accumulate([replace(attack, steps=1).flips(r) for r in RADII])
     by_pgd, trying = by_fgsm.copy(), np.ones(len(few), dtype=bool)
     # From the largest down, since only a failed search costs all its steps.
     for row in reversed(range(len(RADII))):
         if len(cases := np.flatnonzero(trying & ~by_pgd[row])):
-            radius = RADII[row]
-            by_pgd[row, cases] = flips(
-                probe, data[cases], clean[cases], radius, "linf", PGD_STEPS, rng
-            )
+            by_pgd[row, cases] = attack[cases].flips(RADII[row])
         trying = by_pgd[row]
     rows = [
         {"method": method, "radius": radius, **_kept(exam, few, flipped)}
         for method, ladder in (("FGSM", by_fgsm), ("PGD", by_pgd))
         for radius, flipped in zip(RADII, ladder, strict=True)
     ]
-    score = robustness_score(bisect_radii(probe, data, "l2", _SHORT_SEARCH, _BISECTIONS, rng))
+    radii = replace(attack, norm="l2", steps=_SHORT_SEARCH).smallest_radii(_BISECTIONS)
+    score = robustness_score(radii)
     fgsm, pgd = (float(ladder[RADII.index(RADIUS)].mean()) for ladder in (by_fgsm, by_pgd))
     sentences = [
         f"A deliberate change of at most {deviations(RADIUS)} in each value alters "
@@ -90,7 +81,7 @@ def _kept(exam: Exam, sample: Sample, flipped: np.ndarray) -> dict[str, float]:
 def saliency(exam: Exam) -> AuditPart:
     """Saliency-guided perturbation (Siddiqui et al., 2019)."""
     probe, few, rng = exam.probe, exam.few, exam.rng("saliency")
-    explainer = exam.explainer or exam.default_explainer(probe)
+    explainer = exam.explainer or exam.explainer_of(probe)
     maps = [np.abs(own) for own in exam.maps(explainer, few.data, few.clean)]
     if explainer.name == "saliency":  # a slope is per raw unit, and channels differ in those
         maps = [own * probe.moments[1] for own in maps]
@@ -142,12 +133,9 @@ def _noisy(exam: Exam, sample: Sample, masks: list[np.ndarray]) -> tuple[Sample,
 
 
 def _pushed(exam: Exam, sample: Sample, masks: list[np.ndarray]) -> tuple[Sample, Dataset]:
-    from whenwhy.trust.ascent import push
-
-    aims, rng = sample.clean.said, exam.rng("push")
-    return sample, push(
-        exam.probe, sample.data, aims, _SALIENT_RADIUS, "linf", _SHORT_SEARCH, rng, masks=masks
-    )
+    rng = exam.rng("push")
+    attack = Attack(exam.probe, sample.data, sample.clean, rng, steps=_SHORT_SEARCH, masks=masks)
+    return sample, attack.push(_SALIENT_RADIUS, sample.clean.said)
 
 
 def channels(exam: Exam) -> AuditPart:

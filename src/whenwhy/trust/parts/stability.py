@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby, takewhile
@@ -133,7 +133,8 @@ def _outcome_despite_failures(probe: Probe, sample: Sample, data: Dataset) -> Ro
 
 
 def _corrupted(exam: Exam, sample: Sample) -> Iterator[Row]:
-    compare_maps = _map_comparison(exam)
+    explainer, first = exam.explainer, exam.explained
+    before = [] if explainer is None else exam.maps(explainer, first.data, first.clean)
     for name, corruption in CORRUPTIONS.items():
         if name == "dead channel" and sample.data.n_channels == 1:
             exam.skipped[name] = "The series have only one channel."
@@ -141,26 +142,16 @@ def _corrupted(exam: Exam, sample: Sample) -> Iterator[Row]:
         for severity in corruption.severities:
             data = _apply(exam, sample.data, name, severity)
             row = _level(name, severity) | _outcome_despite_failures(exam.probe, sample, data)
-            yield row if "failed" in row else row | compare_maps(data)
+            if explainer is not None and "failed" not in row:
+                after = exam.maps(explainer, data[: len(first)], first.clean)
+                row["map_similarity"] = map_similarity(before, after)
+            yield row
 
 
 def _apply(exam: Exam, data: Dataset, name: str, severity: float) -> Dataset:
     """The same draws at every severity, so that levels differ in nothing else."""
     apply, moments, rng = CORRUPTIONS[name].apply, exam.probe.moments, exam.rng(name)
     return edited(data, lambda _, X: apply(X, severity, moments, rng).astype(X.dtype))
-
-
-def _map_comparison(exam: Exam) -> Callable[[Dataset], Row]:
-    explainer, first = exam.explainer, exam.explained
-    if explainer is None:
-        return lambda data: {}
-    before = exam.maps(explainer, first.data, first.clean)
-
-    def compare(data: Dataset) -> Row:
-        after = exam.maps(explainer, data[: len(first)], first.clean)
-        return {"map_similarity": map_similarity(before, after)}
-
-    return compare
 
 
 def _with_noisy_weights(exam: Exam, sample: Sample) -> Iterator[Row]:
