@@ -103,6 +103,16 @@ def test_an_estimators_class_is_trained_and_tested_on_other_cases(run):
     assert status == 2 and "Cannot train Pipeline" in text
 
 
+@pytest.mark.parametrize(
+    ("test", "words"),
+    [("", "of 6 test cases"), ("--test one.tsv", "No accuracy is given")],
+)
+def test_a_trained_class_gets_no_accuracy_on_its_training_cases(run, monkeypatch, test, words):
+    monkeypatch.setattr("whenwhy.reporting.report.parts_of", lambda study: parts_of(study)[:1])
+    model = "--model sklearn.tree:DecisionTreeClassifier --method occlusion"
+    assert words in run(f"explain one.tsv {test} {model}")[1]
+
+
 def test_the_demo_reports_on_real_data(run, tmp_path):
     status, text = run("demo -o demo.html")
     assert status == 0 and "of 1,029 test cases" in text

@@ -3,6 +3,7 @@ import pytest
 
 import whenwhy as ww
 from whenwhy.data.ids import by_id
+from whenwhy.explanations.drawing import time_axis
 from whenwhy.explanations.usual import UsualRange
 from whenwhy.explanations.wording import lasting, span
 
@@ -22,6 +23,17 @@ HOURS = np.datetime64("2024-03-01T21") + np.arange(4)
 )
 def test_a_stretch_is_told_in_the_series_own_time(clock, stop, words):
     assert span(ww.Dataset(np.ones((1, 4)), **clock), 0, 1, stop) == words
+
+
+def test_a_rule_for_any_date_counts_back_from_the_forecast():
+    windows = ww.Dataset(np.ones((1, 96)), forecast="signal", rhythm="h")
+    assert [span(windows, 0, *steps) for steps in [(63, 96), (63, 72), (71, 72), (95, 96)]] == [
+        "the last 33 hours before the forecast",
+        "the stretch from 32 hours to 24 hours before the forecast",
+        "24 hours before the forecast",
+        "the latest value",
+    ]
+    assert time_axis(windows, 0)[[71, 95]].tolist() == [-24, 0]
 
 
 def test_steps_ahead_are_told_in_the_rhythm_of_the_dates():

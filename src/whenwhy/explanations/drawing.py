@@ -18,6 +18,7 @@ from whenwhy.data.forecasts import window_times
 from whenwhy.data.timeline import is_dated
 from whenwhy.errors import WhenwhyError
 from whenwhy.explanations.usual import UsualRange
+from whenwhy.explanations.wording import counts_back
 
 # Blue against orange, from Okabe and Ito's palette, stays distinct under all common forms of
 # colour blindness. The middle is grey, not white, so that the curve never vanishes.
@@ -104,7 +105,8 @@ def figure_of(ax: Axes) -> Figure:
 
 
 def time_axis(data: Dataset, case: int) -> np.ndarray:
-    return on_axis(window_times(data, case))
+    places = on_axis(window_times(data, case))
+    return places - places[-1] if counts_back(data) else places
 
 
 def on_axis(times: np.ndarray) -> np.ndarray:

@@ -63,7 +63,20 @@ def moment(data: Dataset, case: int, step: int) -> str:
 
 def span(data: Dataset, case: int, start: int, stop: int) -> str:
     """The steps from `start` up to, but not including, `stop`."""
-    return period(window_times(data, case), start, stop - 1, data.time_unit)
+    if not counts_back(data):
+        return period(window_times(data, case), start, stop - 1, data.time_unit)
+    length = data.X[case].shape[-1]
+    farthest, nearest = (lasting(length - step, data.rhythm) for step in (start + 1, stop))
+    if stop - start == 1:
+        return "the latest value" if stop == length else f"{nearest} before the forecast"
+    if stop == length:
+        return f"the last {lasting(stop - start, data.rhythm)} before the forecast"
+    return f"the stretch from {farthest} to {nearest} before the forecast"
+
+
+def counts_back(data: Dataset) -> bool:
+    """A forecaster's windows without their dates stand for any date, as a rule's examples do."""
+    return data.times is None and data.forecast is not None and data.rhythm is not None
 
 
 def period(times: np.ndarray, first: int, last: int, unit: str = "") -> str:
