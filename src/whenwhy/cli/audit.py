@@ -7,7 +7,7 @@ from typer import Option
 
 from whenwhy.cli.data_options import DataOptions
 from whenwhy.cli.model_options import ModelOptions
-from whenwhy.cli.options import Seed, check_output, items
+from whenwhy.cli.options import Seed, check_output, items, output_option
 
 
 def audit(
@@ -32,13 +32,7 @@ def audit(
     ] = None,
     seed: Seed = 0,
     output: Annotated[
-        Path,
-        Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="The HTML file to write; or a .ww file, for ww.read.",
-        ),
+        Path, output_option("The HTML file to write; or a .ww file, for ww.read.")
     ] = Path("audit.html"),
 ) -> None:
     """Check a model's stability, robustness and confidence."""

@@ -10,7 +10,7 @@ from typer import Option
 from whenwhy.cli.batch_options import BatchOptions
 from whenwhy.cli.data_options import DataOptions
 from whenwhy.cli.model_options import ModelOptions
-from whenwhy.cli.options import Against, Seed, Target, check_output, items
+from whenwhy.cli.options import Against, Seed, Target, check_output, items, output_option
 from whenwhy.errors import WhenwhyError
 
 if TYPE_CHECKING:
@@ -34,10 +34,7 @@ def explain(
     ] = 12,
     target: Target = None,
     seed: Seed = 0,
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="FILE", help="The HTML file to write. [report.html]"),
-    ] = None,
+    output: Annotated[Path | None, output_option("The HTML file to write. [report.html]")] = None,
 ) -> None:
     """Write a checked report on a model's decisions, or its explanations as tables."""
     from whenwhy.api.registry import explainer_class

@@ -11,8 +11,13 @@ from typer import Option
 
 from whenwhy.errors import WhenwhyError
 
+
+def output_option(help: str) -> Any:
+    return Option("--output", "-o", metavar="FILE", help=help)
+
+
 Seed = Annotated[int, Option(min=0, metavar="N", help="Seed of everything random.")]
-Page = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The HTML file to write.")]
+Page = Annotated[Path, output_option("The HTML file to write.")]
 Against = Annotated[str | None, Option(metavar="CLASS", help="Why this, and not CLASS?")]
 Target = Annotated[
     int | None, Option(metavar="N", help="Which of a regressor's outputs to explain, from 0.")

@@ -8,7 +8,7 @@ from typer import Option
 
 from whenwhy.cli.data_options import DataOptions
 from whenwhy.cli.model_options import ModelOptions
-from whenwhy.cli.options import Seed, check_output
+from whenwhy.cli.options import Seed, check_output, output_option
 from whenwhy.errors import WhenwhyError
 
 
@@ -45,13 +45,7 @@ def train(
     ] = 0.05,
     seed: Seed = 0,
     output: Annotated[
-        Path | None,
-        Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="The file to write. [model.ww; tuned.ww with --feedback]",
-        ),
+        Path | None, output_option("The file to write. [model.ww; tuned.ww with --feedback]")
     ] = None,
 ) -> None:
     """Train one of our models, or with --feedback fine-tune a copy of a model, and save it."""

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -13,34 +12,35 @@ from whenwhy.explanations.wording import number
 
 
 @dataclass(frozen=True)
-class ClassCounts:
-    label: Any
-    cases: int
-    misses: int
-    false_alarms: int
-    mistaken_for: Any
+class Trial:
+    """The answers on the cases that the model cannot have been trained on.
 
+    Attributes:
+        errors: for each, whether a classifier is wrong, or how far a regressor is off.
+        guess: the best answer that ignores the series: the commonest class, or the average.
+    """
 
-@dataclass(frozen=True)
-class Accuracy:
-    right: int
-    total: int
-    classes: list[ClassCounts]
+    truth: np.ndarray
+    predicted: np.ndarray
+    errors: np.ndarray
+    guess: float
 
     @property
-    def commonest(self) -> ClassCounts:
-        return max(self.classes, key=lambda counts: counts.cases)
+    def guessing(self) -> float:
+        """The mean error of always answering `guess`."""
+        return _errors(self.guess, self.truth).mean()
 
-
-@dataclass(frozen=True)
-class Errors:
-    """A regressor's errors. `guessing` is the mean error of always predicting the average."""
-
-    total: int
-    mean: float
-    root_mean_square: float
-    largest: float
-    guessing: float
+    def describe(self) -> str:
+        total, mean = len(self.errors), self.errors.mean()
+        cases = counted(total, "test case")
+        if self.errors.dtype == bool:
+            right = total - self.errors.sum()
+            return f"The model is right on {right:,} of {cases} ({right / total:.1%})."
+        text = f"Over {cases}, the model is off by {number(mean)} on average"
+        guessing = number(self.guessing)
+        if mean < self.guessing:
+            return f"{text}; always predicting the average would be off by {guessing}."
+        return f"{text}, which is no better than always predicting the average ({guessing})."
 
 
 @dataclass(frozen=True)
@@ -49,14 +49,14 @@ class Performance:
 
     Attributes:
         truth: what each case really is, in the terms of `Decisions.predicted`.
-        errors: for each case, whether a classifier is wrong, or how far a regressor is off.
-        unseen: the cases that the model cannot have been trained on. `figures` count only those.
+        errors: as in `Trial`, for every case.
+        unseen: the positions of the cases in `trial`, from which alone figures may be quoted.
     """
 
     truth: np.ndarray | None
     errors: np.ndarray | None
     unseen: np.ndarray
-    figures: Accuracy | Errors | None
+    trial: Trial | None
 
     @property
     def mistakes(self) -> np.ndarray:
@@ -69,23 +69,14 @@ class Performance:
         return worst[self.errors[worst] > 0]
 
     def describe(self) -> str:
-        figures = self.figures
         if self.truth is None:
             return "The data has no labels, so the model's accuracy is unknown."
-        if figures is None:
+        if self.trial is None:
             return (
                 "No accuracy is given, because the model may have been trained on these very "
                 "cases. Test it on others (--test) to get one."
             )
-        cases = counted(figures.total, "test case")
-        if isinstance(figures, Accuracy):
-            share = figures.right / figures.total
-            return f"The model is right on {figures.right:,} of {cases} ({share:.1%})."
-        text = f"Over {cases}, the model is off by {number(figures.mean)} on average"
-        guessing = number(figures.guessing)
-        if figures.mean < figures.guessing:
-            return f"{text}; always predicting the average would be off by {guessing}."
-        return f"{text}, which is no better than always predicting the average ({guessing})."
+        return self.trial.describe()
 
 
 def assess(context: Context, decisions: Decisions) -> Performance:
@@ -93,28 +84,20 @@ def assess(context: Context, decisions: Decisions) -> Performance:
     unseen = np.flatnonzero(context.is_unseen(decisions.data))
     if truth is None:
         return Performance(None, None, unseen, None)
-    predicted = decisions.predicted
-    errors = np.abs(predicted - truth) if context.box.classes is None else predicted != truth
-    figures = _measure(context, decisions[unseen], truth[unseen]) if len(unseen) else None
-    return Performance(truth, errors, unseen, figures)
+    errors = _errors(decisions.predicted, truth)
+    if not len(unseen):
+        return Performance(truth, errors, unseen, None)
+    guess = _guess(context, truth[unseen], int(decisions.targets[0]))
+    trial = Trial(truth[unseen], decisions.predicted[unseen], errors[unseen], guess)
+    return Performance(truth, errors, unseen, trial)
 
 
-def _measure(context: Context, decisions: Decisions, truth: np.ndarray) -> Accuracy | Errors:
-    predicted, classes = decisions.predicted, context.box.classes
-    if classes is None:
-        errors = np.abs(predicted - truth)
-        average = truth.mean()
-        if context.ordinary and (known := truth_of(context, context.ordinary)) is not None:
-            average = known.mean(axis=0)[decisions.targets]
-        rms, guessing = np.sqrt(np.mean(errors**2)), np.abs(truth - average).mean()
-        return Errors(len(truth), errors.mean(), rms, errors.max(), guessing)
-    counts = []
-    for position, label in enumerate(classes.tolist()):
-        is_member, is_called = truth == position, predicted == position
-        missed = predicted[is_member & ~is_called]
-        mistaken_for = classes[np.bincount(missed).argmax()] if len(missed) else None
-        false_alarms = int(np.sum(is_called & ~is_member))
-        counts.append(
-            ClassCounts(label, int(is_member.sum()), len(missed), false_alarms, mistaken_for)
-        )
-    return Accuracy(int(np.sum(predicted == truth)), len(truth), counts)
+def _errors(answers: np.ndarray | float, truth: np.ndarray) -> np.ndarray:
+    return np.abs(answers - truth) if truth.dtype.kind == "f" else truth != answers
+
+
+def _guess(context: Context, truth: np.ndarray, output: int) -> float:
+    if context.box.classes is not None:
+        return int(np.bincount(truth).argmax())
+    known = truth_of(context, context.ordinary) if context.ordinary else None
+    return truth.mean() if known is None else known.mean(axis=0)[output]

@@ -1,6 +1,6 @@
 """`Study`: one model on one data set, as the report and the what-if page both see it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -46,6 +46,11 @@ class Request:
     def explainer(self, method: str, **options: Any) -> Explainer:
         shared = {"against": self.against, "seed": self.seed, "progress": False}
         return explainer_class(method)(self.model, **shared | options)
+
+    def passed_to(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        """Calls a function of the API, such as `audit`, on this model and data."""
+        shared = {"background": self.background, "seed": self.seed, "progress": False}
+        return function(self.model, self.data, *arguments, **shared | options)
 
 
 @dataclass(frozen=True)

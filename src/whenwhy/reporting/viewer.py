@@ -99,7 +99,7 @@ def _truth(study: Study, position: int) -> dict[str, Any] | None:
 def _sureness(
     study: Study, position: int, decision: Decisions, facts: CaseResult, is_edited: bool
 ) -> dict[str, Any]:
-    odds, performance = [], study.performance
+    odds, trial = [], study.performance.trial
     if study.classes is not None and facts.confidence is not None:
         probabilities = study.context.box.probabilities(decision.data, decision.outputs)
         assert probabilities is not None
@@ -108,8 +108,8 @@ def _sureness(
             name = study.in_words(label)
             odds.append({"name": name, "share": round(share, 4), "text": percent(share)})
         text = "These are the model's own probabilities, which can be too confident."
-    elif study.classes is None and performance.errors is not None and len(performance.unseen):
-        bound = np.quantile(performance.errors[performance.unseen], 0.9, method="higher")
+    elif study.classes is None and trial is not None:
+        bound = np.quantile(trial.errors, 0.9, method="higher")
         text = f"On nine test cases in ten, the model was off by at most {study.in_words(bound)}."
     else:
         text = "The model does not say how sure it is."
@@ -125,10 +125,9 @@ def _outputs(study: Study, position: int, decision: Decisions) -> dict[str, Any]
     if study.classes is not None or not 1 < width <= _MOST_OUTPUTS_DRAWN:
         return None
     truth = truth_of(study.context, study.data[position])
+    title = "The whole forecast, by steps ahead" if study.is_forecast else f"All {width} outputs"
     return {
-        "title": "The whole forecast, by steps ahead"
-        if study.is_forecast
-        else f"All {width} outputs",
+        "title": title,
         "first": int(study.is_forecast),
         "predicted": rounded(decision.outputs[0]),
         "truth": None if truth is None else rounded(truth[0]),

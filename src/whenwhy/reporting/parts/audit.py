@@ -17,17 +17,8 @@ _PLAIN_PARTS = ("unusualness", "calibration")
 
 
 def section(study: Study) -> Section:
-    request = study.request
-    result = audit(
-        request.model,
-        request.data,
-        background=request.background,
-        cases=study.affordable(_CASES, least=4),
-        draws=1,
-        target=study.target,
-        seed=study.seed,
-        progress=False,
-    )
+    cases = study.affordable(_CASES, least=4)
+    result = study.request.passed_to(audit, cases=cases, draws=1, target=study.target)
     blocks: list[Block] = [Text(result.preface), picture_of(result, "The audit, worded below")]
     blocks += [
         Text(part.describe(), lead=f"{name.capitalize()}.") for name, part in result.parts.items()

@@ -13,18 +13,13 @@ _CASES = 10
 
 
 def section(study: Study) -> Section:
-    request = study.request
-    result = compare(
-        request.model,
-        request.data,
+    result = study.request.passed_to(
+        compare,
         _rivals(study),
-        background=request.background,
         cases=study.affordable(_CASES, least=2),
         checks=False,
         target=study.target,
-        against=request.against,
-        seed=study.seed,
-        progress=False,
+        against=study.request.against,
     )
     blocks: list[Block] = [Text(study.typical.choice)] if study.typical.choice else []
     more = "The command “whenwhy compare” tries more methods, and checks their stability too."

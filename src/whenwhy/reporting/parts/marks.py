@@ -1,5 +1,7 @@
 """The maps against the stretches that people marked."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from whenwhy.evaluation.evaluate import evaluate
@@ -14,14 +16,6 @@ def section(study: Study) -> Section:
     if not len(marked):
         return Section()
     marked = marked[: study.affordable(_MOST_CASES, least=4)]
-    request, result = study.request, study.explain(marked)
-    scores = evaluate(
-        request.model,
-        request.data[marked],
-        result,
-        background=request.background,
-        metrics="localisation",
-        seed=study.seed,
-        progress=False,
-    )
+    request = replace(study.request, data=study.data[marked])
+    scores = request.passed_to(evaluate, study.explain(marked), metrics="localisation")
     return Section([Text(scores.describe()), CaseLinks(marked.tolist())])
