@@ -107,8 +107,7 @@ def test_an_estimators_class_is_trained_and_tested_on_other_cases(run):
     ("test", "words"),
     [("", "of 6 test cases"), ("--test one.tsv", "No accuracy is given")],
 )
-def test_a_trained_class_gets_no_accuracy_on_its_training_cases(run, monkeypatch, test, words):
-    monkeypatch.setattr("whenwhy.reporting.report.parts_of", lambda study: parts_of(study)[:1])
+def test_a_trained_class_gets_no_accuracy_on_its_training_cases(run, short_report, test, words):
     model = "--model sklearn.tree:DecisionTreeClassifier --method occlusion"
     assert words in run(f"explain one.tsv {test} {model}")[1]
 

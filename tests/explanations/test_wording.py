@@ -30,7 +30,7 @@ def test_a_rule_for_any_date_counts_back_from_the_forecast():
     assert [span(windows, 0, *steps) for steps in [(63, 96), (63, 72), (71, 72), (95, 96)]] == [
         "the last 33 hours before the forecast",
         "the stretch from 32 hours to 24 hours before the forecast",
-        "24 hours before the forecast",
+        "the value 24 hours before the forecast",
         "the latest value",
     ]
     assert time_axis(windows, 0)[[71, 95]].tolist() == [-24, 0]

@@ -138,3 +138,14 @@ def test_fingerprints_change_with_the_model_and_the_data_and_nothing_else():
     assert (own == prints(cnn(), X, seed=1)).tolist() == [True, True]
     assert (own == prints(cnn(seed=1), X)).tolist() == [False, True]
     assert (own == prints(cnn(), other)).tolist() == [True, False]
+
+
+def test_a_forecasters_errors_are_placed_in_hours_before_the_forecast():
+    X = np.random.default_rng(0).normal(size=(40, 1, 24)) + 5
+    hours = [np.datetime64("2024-03-01T00") + start + np.arange(24) for start in range(0, 960, 24)]
+    windows = ww.Dataset(X, np.zeros(40), times=hours, task="regression")
+    windows = windows.but(forecast="signal", rhythm="h")
+    found = study(lambda X: X[:, 0, -6:].sum(axis=1), windows[:30], windows[30:].but(X=X[30:] - 5))
+    words, plot, _ = first(Group, mistakes.section(found).blocks).blocks
+    assert "hours before the forecast" in words.text
+    assert plot.series["clock"]["times"] == [-23, 0]

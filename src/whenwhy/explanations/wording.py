@@ -68,7 +68,7 @@ def span(data: Dataset, case: int, start: int, stop: int) -> str:
     length = data.X[case].shape[-1]
     farthest, nearest = (lasting(length - step, data.rhythm) for step in (start + 1, stop))
     if stop - start == 1:
-        return "the latest value" if stop == length else f"{nearest} before the forecast"
+        return "the latest value" if stop == length else f"the value {nearest} before the forecast"
     if stop == length:
         return f"the last {lasting(stop - start, data.rhythm)} before the forecast"
     return f"the stretch from {farthest} to {nearest} before the forecast"

@@ -13,6 +13,7 @@ from whenwhy.data.timeline import is_dated
 from whenwhy.explanations.attribution_plot import strongest_channels
 from whenwhy.explanations.drawing import relevance_colours
 from whenwhy.explanations.usual import UsualRange
+from whenwhy.explanations.wording import counts_back
 from whenwhy.reporting.content import Overlay, Shading
 
 # Channels are dropped before a curve is thinned below this.
@@ -123,6 +124,9 @@ class Frame:
     def _clock(self) -> dict[str, Any]:
         """Some steps with their times, between which the chart interpolates. Dates are in ms."""
         ends = np.array([0, self.length - 1])
+        if counts_back(self.case):
+            back = {"times": (ends - ends[-1]).tolist(), "unit": "steps from the forecast"}
+            return {"kind": "numbers", "steps": ends.tolist()} | back
         if self.case.times is None:
             return {"kind": "steps", "steps": ends.tolist(), "times": ends.tolist()}
         times, kind = self.case.times[0], "numbers"

@@ -1,6 +1,7 @@
 """Mistakes whose maps are alike, which may share a cause."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -8,7 +9,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from whenwhy.data.dataset import counted
 from whenwhy.data.series import resample
 from whenwhy.explanations.attribution import Attribution
-from whenwhy.explanations.class_maps import ClassMaps, average_of
+from whenwhy.explanations.class_maps import ClassMap, ClassMaps, average_of
 from whenwhy.explanations.wording import joined
 from whenwhy.reporting.content import Block, CaseLinks, Group, Section, Text
 from whenwhy.reporting.parts.averages import average_plot
@@ -38,9 +39,7 @@ def section(study: Study) -> Section:
         text += f" The largest groups follow; smaller ones hold the other {rest}."
     blocks: list[Block] = [Text(text)]
     for members in groups:
-        maps = ClassMaps(
-            {0: average_of(result, members, absolute=False)}, result.signed, study.classes is None
-        )
+        maps = ClassMaps({0: _average(result, members)}, result.signed, study.classes is None)
         label = None if study.classes is None else result.prediction[members[0]].item()
         contents: list[Block] = [Text(maps.where(0)), average_plot(maps, 0, label)]
         heading = _heading(study, chosen[members])
@@ -56,6 +55,12 @@ def group_alike(result: Attribution, sides: np.ndarray) -> list[np.ndarray]:
     labels = fcluster(linkage(outlines, "average", "cosine"), _ALIKE, "distance")
     keys = np.unique(np.column_stack([labels, sides]), axis=0, return_inverse=True)[1]
     return sorted((np.flatnonzero(keys == key) for key in np.unique(keys)), key=lambda g: -len(g))
+
+
+def _average(result: Attribution, members: np.ndarray) -> ClassMap:
+    """That of a forecaster's windows has no dates, and so counts back from the forecast."""
+    average, data = average_of(result, members), result.data
+    return replace(average, series=average.series.but(forecast=data.forecast, rhythm=data.rhythm))
 
 
 def _outline(values: np.ndarray) -> np.ndarray:
