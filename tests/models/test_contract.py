@@ -253,3 +253,10 @@ def test_only_a_table_of_fixed_width_has_a_number_of_features():
 def test_intrinsic_names_what_it_needs():
     with pytest.raises(ww.WhenwhyError, match=r"explains itself.*occlusion"):
         ww.explain(bump_model, planted(2), "intrinsic")
+
+
+@pytest.mark.parametrize("name", ["RETAIN", "TFT"])
+def test_a_fine_tuned_model_sums_up_its_new_weights(name):
+    model = fitted(name)
+    tuned = ww.fine_tune(model, data_for(model.task)[0], epochs=1, learning_rate=0.05)
+    assert not tuned.summary().to_frame().equals(model.summary().to_frame())

@@ -104,6 +104,10 @@ class Forecaster(SelfExplaining, NetworkRegressor):
 
     def _fit(self, data: Dataset) -> None:
         super()._fit(data)
+        self.take_stock(data)
+
+    def take_stock(self, data: Dataset) -> None:
+        """Work out the summary on these windows, so that the model need not keep them."""
         self.summary_ = self._summarise(_thinned(data))
 
     def _loss(self, x: Tensor, y: Tensor) -> Tensor:
