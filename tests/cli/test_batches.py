@@ -62,6 +62,7 @@ def test_chosen_cases_go_out_as_one_table(run):
     ("options", "message"),
     [
         ("--folder out", "needs --model"),
+        ("--folder out --model FCN", "already trained"),
         ("--chunk 5", "goes with --folder"),
         ("--n-jobs 2", "goes with --folder or --export"),
         ("--folder out --cases 1", "every case"),

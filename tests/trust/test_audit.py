@@ -7,6 +7,7 @@ from torch import nn
 from toys import Counting, bump_logits, bump_model, cnn, linear, noise, planted, trained_fcn
 
 import whenwhy as ww
+from whenwhy.explanations.result import as_data_url
 from whenwhy.trust.audit import PARTS
 from whenwhy.trust.parts.confidence import calibration_error, separation
 
@@ -243,3 +244,13 @@ def test_the_work_follows_cases_and_not_the_size_of_the_data():
 def test_bad_options_are_refused(options, words):
     with pytest.raises(ww.WhenwhyError, match=words):
         ww.audit(bump_model, TEST, **options)
+
+
+@pytest.mark.filterwarnings("error:constrained_layout")
+def test_a_long_channel_name_leaves_the_picture_in_order():
+    names = ["Transformer oil temperature (west)", "Transformer oil temperature (east)"]
+    train, test = (planted(40, 2, seed=seed).but(channels=names) for seed in (0, 1))
+    found = ww.audit(
+        ww.wrap(trained_fcn(2).network()), test.but(y=None), background=train.but(y=None), cases=4
+    )
+    assert as_data_url(found.plot()).startswith("data:image/png")

@@ -63,12 +63,16 @@ class BatchOptions:
     def fill_folder(
         self, data: DataOptions, source: ModelOptions, method: str, **options: Any
     ) -> None:
+        from whenwhy import models
         from whenwhy.api.jobs import explain_all
         from whenwhy.blackbox.wrapping import wrap
 
         assert self.folder is not None
-        if source.model is None:
-            raise WhenwhyError("--folder needs --model. `whenwhy train` makes a reference network.")
+        name = source.model
+        if name is None or (models.name_of(name) and not Path(name).is_file()):
+            raise WhenwhyError(
+                "--folder needs --model, already trained. `whenwhy train` makes one."
+            )
         model = wrap(source.open(), **source.wrapping)
         background, cases = _opened(data)
         options |= {"format": self.format or "parquet", "chunk": self.chunk}

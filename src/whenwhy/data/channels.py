@@ -1,13 +1,28 @@
 """Choosing channels by name, and lining up those of two data sets."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from whenwhy.data.dataset import Dataset
 from whenwhy.data.options import find_name
 from whenwhy.data.series import each_case
-from whenwhy.errors import WhenwhyError, listed
+from whenwhy.errors import WhenwhyError, listed, unknown
+
+
+def channel_positions(channels: Any, data: Dataset) -> list[int]:
+    """Where one channel, or each of several, stands. It is given by its name or its number."""
+
+    def position(channel: Any) -> int:
+        if channel in data.channels:
+            return data.channels.index(channel)
+        if isinstance(channel, bool) or channel not in range(-data.n_channels, data.n_channels):
+            raise unknown("channel", channel, data.channels)
+        return int(channel) % data.n_channels
+
+    is_one = isinstance(channels, str) or not np.iterable(channels)
+    return list(dict.fromkeys(map(position, [channels] if is_one else channels)))
 
 
 def with_channels(data: Dataset, names: Sequence[str]) -> Dataset:

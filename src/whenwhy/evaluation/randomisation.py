@@ -17,7 +17,6 @@ from whenwhy.evaluation.similarity import (
     correlation,
     correlations,
     explain_again,
-    learns_the_model,
     ranked,
 )
 from whenwhy.evaluation.truth import errors, truth_of
@@ -35,7 +34,7 @@ BAR = 0.7
 
 def model_randomisation(subject: Subject) -> Findings:
     # Only the last stage decides, and a method that learns the model trains anew for each.
-    count = 1 if learns_the_model(subject.require_explainer()) else subject.stages
+    count = 1 if subject.require_explainer().learns_the_model else subject.stages
     context, own = subject.bench.context, subject.result.values
     if context.box.network is None:
         raise Inapplicable("it redraws a network's weights, and this model is not a network.")

@@ -10,7 +10,6 @@ from whenwhy.blackbox.deletion import moved_at_random
 from whenwhy.context import Context
 from whenwhy.data.series import Cases
 from whenwhy.evaluation.findings import Subject
-from whenwhy.explainers.base import Explainer
 
 
 def ranked(values: np.ndarray) -> np.ndarray:
@@ -52,11 +51,6 @@ def explain_again(subject: Subject, X: Cases | None = None, context: Context | N
     data = first.data if X is None else first.data.but(X=X)
     decided = context.decide(data, subject.result.target.tolist())
     again = replace(decided, rivals=first.rivals, twins=first.data)
-    if context is not subject.bench.context and learns_the_model(explainer):
+    if context is not subject.bench.context and explainer.learns_the_model:
         return explainer.fitted_within(context, data).explain_decided(again)
     return explainer.moved_to(context).explain_decided(again)
-
-
-def learns_the_model(explainer: Explainer) -> bool:
-    """Whether what it has learned holds for one model only, as a student's weights do."""
-    return getattr(explainer, "learns_the_model", False)

@@ -35,6 +35,8 @@ class Explainer(Storable):
     gives: ClassVar[str]
     needs: ClassVar[Access] = "labels"
     needs_background: ClassVar[bool] = False
+    # Whether what `_learn` finds holds for one model only, as a student's weights do.
+    learns_the_model: ClassVar[bool] = False
 
     model: Any
     _: KW_ONLY

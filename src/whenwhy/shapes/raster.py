@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numba import njit
 
+from whenwhy.compiling import kernel
 from whenwhy.storage import Storable
 
 ROWS = 32
@@ -46,7 +46,7 @@ class Canvas(Storable):
         return ink.reshape(*X.shape[:2], ROWS, self.columns)
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _draw(curves: np.ndarray, ink: np.ndarray) -> None:
     """A pen one pixel high covers all that the curve does in a column, so no spike is lost."""
     steps, columns = curves.shape[1], ink.shape[2]
@@ -65,7 +65,7 @@ def _draw(curves: np.ndarray, ink: np.ndarray) -> None:
                     ink[panel, pixel, column] = min(bottom, pixel) + 1 - max(top, pixel)
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _at(curve: np.ndarray, time: float) -> float:
     step = int(time)
     if time == step:

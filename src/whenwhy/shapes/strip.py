@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-import numba
 import numpy as np
+
+from whenwhy.compiling import kernel
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Strip:
         return np.flatnonzero(room >= length)
 
 
-@numba.njit(cache=True)
+@kernel
 def paint(canvas: np.ndarray, starts: np.ndarray, stops: np.ndarray, amounts: np.ndarray) -> None:
     """Spread each amount evenly over its steps, so that the total is kept."""
     for span in range(len(amounts)):

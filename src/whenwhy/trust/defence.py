@@ -8,9 +8,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.metaestimators import available_if
 
 from whenwhy.blackbox.wrapping import wrap
+from whenwhy.data.channels import channel_positions
 from whenwhy.data.dataset import Dataset, as_dataset
 from whenwhy.data.seen import remembered
-from whenwhy.errors import WhenwhyError, check_count, check_number, unknown
+from whenwhy.errors import WhenwhyError, check_count, check_number
 from whenwhy.models.base import NotFitted
 from whenwhy.storage import Storable
 from whenwhy.trust.adversarial import robustness_score
@@ -40,7 +41,7 @@ class LeaveOut(BaseEstimator, Storable):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         data = with_targets(X, y, self.model)
-        kept = ~np.isin(np.arange(data.n_channels), channel_positions(self.channels, data))[:, None]
+        kept = ~np.isin(np.arange(data.n_channels), _left_out(self.channels, data))[:, None]
         layout = training_layout(self.model)
         # Nothing is set before training has succeeded, so that a failure loses nothing.
         self.model_ = refitted(self.model, _blanked(data, kept), layout).model
@@ -106,15 +107,10 @@ def _blanked(data: Dataset, kept: np.ndarray) -> Dataset:
     return edited(data, lambda _, batch: np.where(kept, batch, 0))
 
 
-def channel_positions(channels: Any, data: Dataset) -> list[int]:
-    positions = []
-    for channel in np.atleast_1d(np.array(channels, dtype=object)).tolist():
-        if channel not in data.channels and channel not in range(data.n_channels):
-            raise unknown("channel", channel, data.channels)
-        positions.append(data.channels.index(channel) if isinstance(channel, str) else int(channel))
-    if len(set(positions)) == data.n_channels:
+def _left_out(channels: Any, data: Dataset) -> list[int]:
+    if len(positions := channel_positions(channels, data)) == data.n_channels:
         raise WhenwhyError("That would leave the model no channel to read. Keep at least one.")
-    return list(dict.fromkeys(positions))
+    return positions
 
 
 def leave_out(
@@ -146,7 +142,7 @@ def leave_out(
     train, test, rng = as_dataset(train), as_dataset(test), np.random.default_rng(seed)
     if train.n_channels == 1:
         raise WhenwhyError("The series have one channel, so none can be left out.")
-    exposed = None if channels is None else channel_positions(channels, train)
+    exposed = None if channels is None else _left_out(channels, train)
     models = [LeaveOut(model).fit(train)]
     if exposed is None:
         probe = Probe(models[0], at_most(train, cases, rng), train)

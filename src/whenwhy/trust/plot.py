@@ -23,7 +23,9 @@ _SMALL = 8.5
 
 def plot_audit(parts: dict[str, AuditPart], ax: Any) -> Figure:
     if not parts:
-        raise WhenwhyError("Every part was skipped, so there is nothing to draw. See .skipped.")
+        raise WhenwhyError(
+            "Every part of the audit was skipped, for the reasons that its text gives."
+        )
     panels = drawing.mosaic(ax, *_layout(list(parts)))
     for name, panel in panels.items():
         title, draw = _DRAWINGS[name]
@@ -35,12 +37,12 @@ def plot_audit(parts: dict[str, AuditPart], ax: Any) -> Figure:
 
 
 def _layout(names: list[str]) -> tuple[list[list[str]], list[float]]:
-    """Rows of six columns, and their heights. Stability has one to itself, and the rest share."""
+    """Rows of two columns, and their heights. With more, a long channel name breaks the layout."""
     rest = [name for name in names if name != "stability"]
-    rows = np.array_split(rest, math.ceil(len(rest) / 3)) if rest else []
-    layout = [row.repeat(6 // len(row)).tolist() for row in rows]
+    rows = np.array_split(rest, math.ceil(len(rest) / 2)) if rest else []
+    layout = [row.repeat(2 // len(row)).tolist() for row in rows]
     wide = len(names) - len(rest)
-    return [["stability"] * 6] * wide + layout, [2.5] * wide + [1.5] * len(rows)
+    return [["stability"] * 2] * wide + layout, [2.5] * wide + [1.5] * len(rows)
 
 
 def _column(rows: Rows, name: str, **where: str) -> list[Any]:

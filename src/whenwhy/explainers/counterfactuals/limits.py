@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from whenwhy.data.channels import channel_positions
 from whenwhy.data.dataset import Dataset
-from whenwhy.errors import WhenwhyError, unknown
+from whenwhy.errors import WhenwhyError
 from whenwhy.explainers.counterfactuals.goals import as_range
 
 
@@ -26,8 +27,7 @@ class Limits:
     ) -> "Limits":
         x = data.X[case]
         free = ~np.isnan(x)
-        for channel in _several(channels):
-            free[_channel(channel, data)] = False
+        free[channel_positions(_several(channels), data)] = False
         for start, stop in _ranges(steps, "lock_steps"):
             free[:, _steps(start, stop)] = False
         for first, last in _ranges(times, "lock_times"):
@@ -51,15 +51,6 @@ def _several(items: Any) -> list[Any]:
     if items is None:
         return []
     return [items] if isinstance(items, str) or not np.iterable(items) else list(items)
-
-
-def _channel(channel: Any, data: Dataset) -> int:
-    is_number = isinstance(channel, Integral) and not isinstance(channel, bool)
-    if is_number and -data.n_channels <= channel < data.n_channels:
-        return int(channel)
-    if channel not in data.channels:
-        raise unknown("channel", channel, data.channels)
-    return data.channels.index(channel)
 
 
 def _ranges(ranges: Any, name: str) -> list[list[Any]]:
@@ -104,7 +95,7 @@ def _bounds(bounds: Any, data: Dataset, dtype: np.dtype) -> tuple[np.ndarray, np
     wanted = np.tile([-np.inf, np.inf], (data.n_channels, 1))
     if isinstance(bounds, dict):
         for channel, pair in bounds.items():
-            wanted[_channel(channel, data)] = as_range(pair, f"bounds= for {channel!r}")
+            wanted[channel_positions(channel, data)[0]] = as_range(pair, f"bounds= for {channel!r}")
     elif bounds is not None:
         wanted[:] = as_range(bounds, "bounds=")
     # Rounding to the series' precision must not carry a bound outwards.

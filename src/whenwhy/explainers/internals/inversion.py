@@ -12,9 +12,10 @@ from whenwhy.blackbox.network import to_numpy
 from whenwhy.blackbox.optimiser import adam, minimise, momentum
 from whenwhy.blackbox.tap import Tap
 from whenwhy.context import Context
+from whenwhy.data.channels import channel_positions
 from whenwhy.data.dataset import Dataset, as_dataset
 from whenwhy.data.series import channel_moments
-from whenwhy.errors import WhenwhyError, check_choice, check_count, check_number, unknown
+from whenwhy.errors import WhenwhyError, check_choice, check_count, check_number
 from whenwhy.explanations.inversion import Inversion
 from whenwhy.explanations.wording import class_name, number
 
@@ -122,8 +123,5 @@ def _like(background: Dataset, x: np.ndarray) -> Dataset:
 
 def _movable(data: Dataset, channels: Sequence[str | int] | None) -> np.ndarray:
     movable = np.full((data.n_channels, 1), channels is None)
-    for channel in [channels] if isinstance(channels, str | int) else channels or []:
-        if channel not in data.channels and channel not in range(data.n_channels):
-            raise unknown("channel", channel, data.channels)
-        movable[data.channels.index(channel) if isinstance(channel, str) else channel] = True
+    movable[channel_positions([] if channels is None else channels, data)] = True
     return movable
