@@ -287,6 +287,19 @@ def test_a_changed_series_runs_only_until_its_window_is_forgotten(
     assert 0 < sum(steps) < most_steps * 120 * 120 * game.draws
 
 
+def test_an_early_spike_does_not_make_later_windows_seem_forgotten(monkeypatch):
+    layer = nn.RNN(1, 1, nonlinearity="relu", bias=False, batch_first=True)
+    layer.weight_ih_l0.data[:], layer.weight_hh_l0.data[:] = 1, 0.7
+    model = Lambda(lambda m, x: m.a(x.mT)[0][:, -1] * torch.tensor([-1, 1]), a=layer)
+    X, sliding = np.abs(noise(1, 1, 90)), Windows.sliding(90, 3, 1, 1)
+    X[..., 4] = 1e7
+    monkeypatch.setattr(resuming, "_STEPS_A_STRETCH_COSTS", 30)
+    game = game_of(model, X, baseline=0)
+    plain = game.play(len(sliding), lambda _, rows: ~sliding.covered(rows))
+    resumed = resuming.scores_by_resuming(game, sliding, game.read_score)
+    assert_close(resumed - game.intact, plain - game.intact)
+
+
 def test_the_spot_check_catches_a_model_that_depends_on_its_length():
     model = recurrent(lambda m, x: m.lstm(x.mT)[0].sum(1) / x.shape[2])
     X, options = noise(1, 2, 20), {"online": True, "baseline": 0}

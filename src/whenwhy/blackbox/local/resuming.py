@@ -22,7 +22,8 @@ from whenwhy.progress import heartbeat
 _STEPS_A_STRETCH_COSTS = 4000
 _FEWEST_STRETCHES = 5
 _STEPS_AT_ONCE = 2**16
-# In units of the last place of the largest value that each unit of memory has taken so far.
+# In units of the last place of each unit of memory. One that is near zero carries the rounding of
+# the larger values that it has had, which count up to 1: a spike long past must not blunt the test.
 _FORGOTTEN = 8
 
 
@@ -60,7 +61,7 @@ class _Original:
             self.readings.append(readings)
         rounding = _FORGOTTEN * min(torch.finfo(self.x.dtype).eps, torch.finfo(torch.float32).eps)
         sizes = (torch.stack(states).abs() for states in zip(*self.memories, strict=True))
-        self.slack = [rounding * size.cummax(0).values for size in sizes]
+        self.slack = [rounding * s.maximum(s.cummax(0).values.clamp(max=1)) for s in sizes]
         self.before = [[], *accumulate(self.readings, stream.merged)]
         backwards = accumulate(self.readings[::-1], lambda later, own: stream.merged(own, later))
         self.from_on = [[], *backwards][::-1]
