@@ -41,6 +41,13 @@ def test_nan_is_not_swallowed_by_the_relu():
     assert winograd.convolve(x, torch.ones(1, 1, 1, 3), None, (0, 0), relu=True).isnan().all()
 
 
+def test_a_closed_relu_stops_an_infinite_gradient():
+    x, weight = torch.tensor(noise(1, 2, 30), requires_grad=True), torch.tensor(noise(4, 2, 3))
+    got = winograd.convolve(x, weight[:, :, None], None, (0, 0), relu=True)
+    both = got, F.conv1d(x, weight).relu()
+    assert_close(*(torch.autograd.grad(y.sqrt().sum(), x)[0] for y in both), 1e-3)
+
+
 @pytest.mark.parametrize("method", ["integrated_gradients", "occlusion", "lrp", "deeplift"])
 def test_methods_give_the_same_map_either_way(method, monkeypatch):
     layers = [nn.Conv1d(1, 9, 3), nn.ReLU(), nn.Conv1d(9, 8, 5), nn.ReLU(), nn.Conv1d(8, 8, 3)]
@@ -120,6 +127,13 @@ def test_a_recurrent_network_gets_the_same_map_either_way(layer, has_kernel, mon
     monkeypatch.setattr(recurrence, "recur", lambda *a: calls.append(1) or recur(*a))
     assert_close(ww.explain(model, X, "integrated_gradients").values, expected)
     assert bool(calls) == has_kernel
+
+
+def test_a_kernel_refuses_other_types_than_it_was_compiled_for():
+    weight = torch.ones(1, 1, 1, 3)
+    winograd.convolve(torch.ones(1, 1, 9), weight, None, (0, 0), relu=False)
+    with pytest.raises(Exception, match="mismatch of argument types"):
+        winograd.convolve(torch.ones(1, 1, 9).double(), weight, None, (0, 0), relu=False)
 
 
 def test_nan_comes_out_of_a_recurrence():

@@ -29,7 +29,7 @@ class KinkedLine:
 
     def points(self) -> Tensor:
         """`(cases * shares, filters, time)`."""
-        points = torch.empty(self.shape)
+        points = torch.empty(self.shape, dtype=torch.float32)
         bias = np.zeros(self.shape[3], np.float32) if self.bias is None else self.bias.numpy()
         line = (self.start, self.rise, self.shares)
         _forward(*line, self.on, self.weight, bias, self.offsets, points.numpy())
@@ -37,7 +37,7 @@ class KinkedLine:
 
     def summed_gradient(self, slopes: Tensor) -> Tensor:
         """At the ReLU's input, given the gradient at each of `points()`."""
-        by_tap = torch.zeros(len(self.offsets), *self.start.shape)
+        by_tap = torch.zeros(len(self.offsets), *self.start.shape, dtype=torch.float32)
         _backward(
             rows(slopes).reshape(self.shape), self.on, self.weight, self.offsets, by_tap.numpy()
         )

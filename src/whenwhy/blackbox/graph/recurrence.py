@@ -8,13 +8,12 @@ backward pass works the gates out again, since keeping them would take three tim
 import math
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from whenwhy.blackbox.graph.kernels import helper, kernel
+from whenwhy.blackbox.graph.kernels import helper, in_shares
 from whenwhy.blackbox.graph.products import COLUMNS, ROWS, multiply
 
 _ONE, _TWO = np.float32(1), np.float32(2)
@@ -69,7 +68,7 @@ class _Layer(torch.autograd.Function):
         cells = x.new_empty(len(start), steps + 1 if ctx.needs_input_grad[0] else 2, start.shape[1])
         outputs[0], cells[:, 0] = _filled(first), start
         ctx.layer, ctx.is_gru = _arrays(_filled(x), weights, outputs, cells), is_gru
-        _forward(ctx.layer, _room(len(start), *weights.shape), is_gru)
+        _forward(len(start), ctx.layer, _room(len(start), *weights.shape), is_gru)
         last = cells[:, steps % cells.shape[1]].view(-1, units, COLUMNS)
         return outputs[1:, :, :cases], last.transpose(0, 1).flatten(1)[:, :cases]
 
@@ -82,7 +81,7 @@ class _Layer(torch.autograd.Function):
         of_x = torch.empty_like(x)
         room = _room(len(cells), *weights.shape, len(transposed), len(of_cells))
         slopes = _arrays(of_x, transposed, of_outputs, _in_blocks(of_cells))
-        _backward(ctx.layer, slopes, room, ctx.is_gru)
+        _backward(len(cells), ctx.layer, slopes, room, ctx.is_gru)
         return of_x[..., : of_cells.shape[1]], None, None, None, None
 
 
@@ -107,23 +106,11 @@ def _room(blocks: int, *heights: int) -> tuple[np.ndarray, ...]:
     return _arrays(*room)
 
 
-@kernel
-def _forward(layer: Any, room: Any, is_gru: bool) -> None:
-    for block in numba.prange(len(room[0])):
-        _forward_block(layer, room, is_gru, np.int64(block))
-
-
-@kernel
-def _backward(layer: Any, slopes: Any, room: Any, is_gru: bool) -> None:
-    for block in numba.prange(len(room[0])):
-        _backward_block(layer, slopes, room, is_gru, np.int64(block))
-
-
-@helper
-def _forward_block(layer: Any, room: Any, is_gru: bool, block: int) -> None:
+@in_shares
+def _forward(layer: Any, room: Any, is_gru: bool, block: int) -> None:
     x, weights, outputs, cells = layer
     gates, state, units = room[0][block], room[1][block], outputs.shape[1]
-    output = state[:units].ravel()
+    output = state[:units].reshape(-1)
     _load(outputs[0], block, state)
     for step in range(len(x)):
         _load(x[step], block, state[units:])
@@ -142,14 +129,14 @@ def _forward_block(layer: Any, room: Any, is_gru: bool, block: int) -> None:
         _store(state, outputs[step + 1], block)
 
 
-@helper
-def _backward_block(layer: Any, slopes: Any, room: Any, is_gru: bool, block: int) -> None:
+@in_shares
+def _backward(layer: Any, slopes: Any, room: Any, is_gru: bool, block: int) -> None:
     """Each gate is overwritten with its slope. A loop over many arrays would not be vectorised."""
     x, weights, outputs, cells = layer
     of_x, transposed, of_outputs, of_cells = slopes
     gates, state, of_state, spare = room[0][block], room[1][block], room[2][block], room[3][block]
-    units, of_cell, of_output = outputs.shape[1], of_cells[block], of_state.ravel()
-    given = level = spare.ravel()
+    units, of_cell, of_output = outputs.shape[1], of_cells[block], of_state.reshape(-1)
+    given = level = spare.reshape(-1)
     for step in range(len(x) - 1, -1, -1):
         _load(outputs[step], block, state)
         _load(x[step], block, state[units:])
@@ -190,7 +177,7 @@ def _backward_block(layer: Any, slopes: Any, room: Any, is_gru: bool, block: int
 def _gates(weights: Any, state: Any, gates: Any, units: int, is_gru: bool) -> Any:
     """An LSTM's four gates; or a GRU's two, its candidate, and that candidate's older half."""
     multiply(weights, state, gates)
-    flat, size = gates.ravel(), units * COLUMNS
+    flat, size = gates.reshape(-1), units * COLUMNS
     first, second = flat[:size], flat[size : 2 * size]
     third, fourth = flat[2 * size : 3 * size], flat[3 * size : 4 * size]
     _sigmoid(flat[: 2 * size])

@@ -8,14 +8,13 @@ multiplications. Across channels those are eight matrix products. Rounding error
 from functools import cached_property
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 from torch.utils.weak import WeakTensorKeyDictionary
 
-from whenwhy.blackbox.graph.kernels import helper, kernel, rows
+from whenwhy.blackbox.graph.kernels import helper, in_shares, rows
 from whenwhy.blackbox.graph.products import COLUMNS, multiply
 
 TILE = 8
@@ -64,7 +63,8 @@ class Filters:
         source = values, _NO_GATE if gate is None else rows(gate), length, self.padding[0]
         settings = _THERE, self.panels, self.back, self.stride, np.float32(0 if relu else -np.inf)
         result = x.new_empty(n, length + sum(self.padding) - width + 1, filters)
-        _convolve(source, settings, self._room(), result.numpy())
+        room = self._room()
+        _convolve(len(room[0]), source, settings, room, result.numpy())
         return result.transpose(1, 2)
 
     def _room(self) -> tuple[np.ndarray, ...]:
@@ -78,16 +78,12 @@ class Filters:
         return tuple(part.numpy() for part in room)
 
 
-@kernel
-def _convolve(source: Any, settings: Any, room: Any, out: np.ndarray) -> None:
-    for share in numba.prange(len(room[0])):
-        _convolve_share(source, settings, room, out, np.int64(share))
-
-
-@helper
-def _convolve_share(source: Any, settings: Any, room: Any, out: np.ndarray, share: int) -> None:
+@in_shares
+def _convolve(source: Any, settings: Any, room: Any, out: np.ndarray, share: int) -> None:
     there, panels, back, stride, floor = settings
     copy, points, products, outputs = room[0][share], room[1][share], room[2][share], room[3][share]
+    x, gate, _, left = source
+    is_plain = not gate.size and x.shape[2] == copy.shape[1]
     per_case = -(-out.shape[1] // stride)
     count, shares = len(out) * per_case, len(room[0])
     end = count * (share + 1) // shares
@@ -95,7 +91,12 @@ def _convolve_share(source: Any, settings: Any, room: Any, out: np.ndarray, shar
         tiles = min(len(points), end - first)
         for tile in range(tiles):
             case, place = divmod(first + tile, per_case)
-            multiply(there, _tile(source, case, place * stride, copy), points[tile, :TILE])
+            start = place * stride - left
+            if is_plain and 0 <= start <= x.shape[1] - TILE:
+                multiply(there, x[case, start:], points[tile, :TILE])
+            else:
+                _copy_tile(source, case, start, copy)
+                multiply(there, copy, points[tile, :TILE])
         for point in range(TILE):
             for panel in range(panels.shape[1]):
                 some = products[:, point, panel * COLUMNS : (panel + 1) * COLUMNS]
@@ -110,12 +111,10 @@ def _convolve_share(source: Any, settings: Any, room: Any, out: np.ndarray, shar
 
 
 @helper
-def _tile(source: Any, case: int, first_output: int, copy: np.ndarray) -> np.ndarray:
-    """The tile's steps where they lie, or else a padded and gated copy of them."""
-    x, gate, length, left = source
-    start, channels = first_output - left, x.shape[2]
-    if not gate.size and 0 <= start <= x.shape[1] - TILE and channels == copy.shape[1]:
-        return x[case, start:]
+def _copy_tile(source: Any, case: int, start: int, copy: np.ndarray) -> None:
+    """A tile that cannot be read where it lies, padded and gated."""
+    x, gate, length, _ = source
+    channels = x.shape[2]
     for row in range(TILE):
         step, into = start + row, copy[row]
         values = x[case, max(0, min(step, x.shape[1] - 1))]
@@ -125,11 +124,11 @@ def _tile(source: Any, case: int, first_output: int, copy: np.ndarray) -> np.nda
         elif gate.size:
             opening = gate[case, step]
             for channel in range(channels):
-                into[channel] = values[channel] * np.float32(opening[channel] > 0)
+                value = values[channel]  # chosen, not multiplied: it may be infinite
+                into[channel] = np.float32(0) if opening[channel] <= 0 else value
         else:
             for channel in range(channels):
                 into[channel] = values[channel]
-    return copy
 
 
 class _Convolve(torch.autograd.Function):
