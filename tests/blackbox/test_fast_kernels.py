@@ -77,6 +77,16 @@ def test_following_the_kinks_is_the_same_as_visiting_every_point(
     assert_close(ww.explain(model, X, "integrated_gradients", baseline=0.5).values, expected)
 
 
+def test_the_kinks_do_not_follow_torchs_default_type(monkeypatch, eager, request):
+    layers = [nn.Conv1d(1, 5, 3), nn.ReLU(), nn.Conv1d(5, 7, 3), nn.ReLU(), nn.Conv1d(7, 2, 3)]
+    model = randomised(nn.Sequential(*layers, nn.AdaptiveAvgPool1d(1), nn.Flatten()))
+    expected = ww.explain(model, noise(1, 1, 30), "integrated_gradients").values
+    monkeypatch.setattr(paths, "_WORTH_FOLLOWING", 0)
+    request.addfinalizer(lambda: torch.set_default_dtype(torch.float32))
+    torch.set_default_dtype(torch.float64)
+    assert_close(ww.explain(model, noise(1, 1, 30), "integrated_gradients").values, expected)
+
+
 @pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU])
 @pytest.mark.parametrize(
     ("cases", "units", "settings"),

@@ -70,6 +70,7 @@ def _each_share(function: Any, arguments: Any, shares: int) -> None:
 
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that such a share calls. It may return no array but one that it was given."""
     return numba.njit(function, no_cfunc_wrapper=True, **_PART)
 
 

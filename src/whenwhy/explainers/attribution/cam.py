@@ -34,7 +34,6 @@ class CAM(LogitExplainer):
     """
 
     name = "cam"
-    needs = "graph"
 
     def _attribute(self, game: Game, rngs: list[Rng]) -> Maps:
         network, length = self.network, game.X.shape[-1]
