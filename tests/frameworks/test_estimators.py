@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import ensemble
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
@@ -140,3 +142,22 @@ def test_an_aeon_regressor():
     why = ww.explain(model, noise(1, 2, 10))
     assert why.prediction == pytest.approx([0.25]) and not why.values.any()
     assert "zero everywhere" in why.describe()
+
+
+def test_what_a_users_class_does_before_its_search_or_its_trees_is_not_skipped():
+    class Tuned(ClassifierMixin, BaseEstimator):
+        def fit(self, X, y):
+            self.best_estimator_, self.classes_ = LogisticRegression().fit(-X, y), np.unique(y)
+            return self
+
+        def predict(self, X):
+            return self.best_estimator_.predict(-X)
+
+    class Mirrored(RandomForestClassifier):
+        def _validate_X_predict(self, X):
+            return super()._validate_X_predict(-X)
+
+    X = np.random.default_rng(0).normal(size=(20, 4))
+    for model in (Tuned(), Mirrored(3, random_state=0)):
+        model.fit(X, X[:, 0] > 0)
+        assert ww.wrap(model).predict(X).tolist() == model.predict(X).tolist()

@@ -37,7 +37,8 @@ class EstimatorAdapter(Adapter):
     """Reads the richest answer that the estimator gives: decision scores, else probabilities."""
 
     def __init__(self, estimator: Any, output: Output | None) -> None:
-        if _comes_from("sklearn", estimator):  # a search hands every question to its best
+        # A search hands every question to its best. Another class may do more on the way.
+        if _name(getattr(estimator, "predict", None)) == "BaseSearchCV.predict":
             estimator = getattr(estimator, "best_estimator_", estimator)
         self.estimator = self._scorer = estimator
         # aeon's ROCKET and SAST classifiers keep their decision scores in an inner pipeline.
@@ -67,7 +68,7 @@ class EstimatorAdapter(Adapter):
                     return partial(self.estimator.predict, **{option: True})
         name = _METHODS[output]
         method: Any = getattr(self.estimator if name == "predict" else self._scorer, name, None)
-        is_forest = _name(method) in _MEANS_OF_TREES and hasattr(self.estimator, "estimators_")
+        is_forest = _name(method) in _MEANS_OF_TREES and _has_plain_trees(method.__self__)
         return partial(_mean_of_trees, method) if is_forest else method
 
     def conventional_layouts(self, shape: tuple[int, ...], flat: bool) -> tuple[Layout, ...]:
@@ -82,7 +83,8 @@ class EstimatorAdapter(Adapter):
 
     def further_inputs(self, data: Dataset) -> FurtherInputs:
         """One of our models may read more of a `Dataset` than its series, and says what."""
-        read = getattr(_final_step(self.estimator), "further_inputs", None)
+        final = _final_step(getattr(self.estimator, "best_estimator_", self.estimator))
+        read = getattr(final, "further_inputs", None)
         return FurtherInputs(tuple(read(data)), read=read) if read else FurtherInputs()
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
@@ -116,6 +118,12 @@ class EstimatorAdapter(Adapter):
         other = copy.copy(self)
         other.function, other.output = method, "probabilities"
         return other
+
+
+def _has_plain_trees(forest: Any) -> bool:
+    """A subclass, of the forest or of its trees, may change the rows or the answers."""
+    trees = getattr(forest, "estimators_", [])
+    return bool(trees) and all(type(x).__module__.startswith("sklearn.") for x in (forest, *trees))
 
 
 def _mean_of_trees(method: Any, table: Any) -> np.ndarray:
