@@ -69,3 +69,26 @@ def test_the_default_score_the_saved_explainer_and_the_pruned_copy_keep_probabil
 def test_a_softmax_that_is_not_the_end_stays(ending):
     model = Lambda(lambda m, x: ending(m.net(x)), net=cnn())
     assert_close(ww.explain(model, X, "occlusion").confidence, model(torch.tensor(X)).amax(1))
+
+
+def test_a_softmax_that_is_overwritten_for_some_series_only_stays():
+    def forward(m, x):
+        answer = m.net(x).softmax(1)
+        return answer.masked_fill_(x.amax(2) > 9, 1 / answer.shape[1])
+
+    model, wild = Lambda(forward, net=cnn()), X + 20 * (torch.arange(3) == 2).numpy()[:, None, None]
+    why = ww.explain(model, wild, "occlusion")
+    assert_close(why.confidence, model(torch.tensor(wild).float()).amax(1))
+
+
+@pytest.mark.parametrize("method", ["occlusion", "saliency", "integrated_gradients", "grad_cam"])
+def test_a_class_may_be_ruled_out_for_some_series(method):
+    def forward(m, x):
+        is_out = (x[:, :, 1] > 9) & (torch.arange(3) == 0)
+        return m.net(x).masked_fill(is_out, -torch.inf).softmax(1)
+
+    model, wild = Lambda(forward, net=cnn(outputs=3)), X.copy()
+    wild[2, 0, 1] = 10
+    why = ww.explain(model, wild, method)
+    assert_close(why.confidence, model(torch.tensor(wild)).amax(1))
+    assert torch.tensor(why.values).isfinite().all()

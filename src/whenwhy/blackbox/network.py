@@ -16,7 +16,7 @@ from whenwhy.blackbox.further import LENGTHS
 from whenwhy.blackbox.graph.freezing import agrees, freeze
 from whenwhy.blackbox.graph.nodes import Graph, Untraceable
 from whenwhy.blackbox.scores import to_logits
-from whenwhy.blackbox.squashes import likely_squash, squashed, watching
+from whenwhy.blackbox.squashes import floored, likely_squash, squashed, watching
 from whenwhy.errors import WhenwhyError, unknown
 
 # Steps to a batch: few enough that a convolution's activations stay in the processor's cache.
@@ -105,7 +105,9 @@ class Network(Adapter):
     def once(self, x: Tensor) -> Tensor:
         """`forward` for a pass that is not repeated, and so may not pay for a trace."""
         is_large = len(x) >= _FEWEST_TRACED and len(x) * x.shape[-1] >= _STEPS_WORTH_TRACING
-        return self.forward(x) if is_large or self._key(x) in self._graphs else self.plain(x)
+        if is_large or self._key(x) in self._graphs:
+            return self.forward(x)
+        return floored(self.plain(x), self.squash)
 
     def arguments(self, x: Tensor) -> list[Tensor]:
         series = self.lay_out(x).clone(memory_format=torch.contiguous_format)
@@ -153,7 +155,7 @@ class Network(Adapter):
     def forward(self, x: Tensor) -> Tensor:
         """The outputs, from the frozen graph if the network has one."""
         graph = self.graph(x)
-        return self.plain(x) if graph is None else graph(x)
+        return floored(self.plain(x) if graph is None else graph(x), self.squash)
 
     def graph(self, x: Tensor) -> Graph | None:
         """The frozen graph for batches like `x`."""

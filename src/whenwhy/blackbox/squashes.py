@@ -14,6 +14,9 @@ from torch.overrides import TorchFunctionMode
 from whenwhy.blackbox.adapter import Output
 from whenwhy.blackbox.devices import DispatchMode
 
+# Beyond it, float32 has no probability left for the loser.
+_LARGEST_LEAD = 85.0
+
 
 def likely_squash(answer: np.ndarray, output: Output) -> str | None:
     """The function in which a network with such answers would end."""
@@ -28,6 +31,14 @@ def squashed(logits: Tensor, name: str | None) -> Tensor:
     if name is None:
         return logits
     return logits.sigmoid() if name == "sigmoid" else getattr(torch, name)(logits, 1)
+
+
+def floored(logits: Tensor, name: str | None) -> Tensor:
+    """A class that the network rules out with minus infinity gets the least of probabilities."""
+    if name != "softmax" or not (is_out := logits.isneginf()).any():
+        return logits
+    best = logits.detach().reshape(len(logits), -1).amax(1).view(-1, *[1] * (logits.ndim - 1))
+    return torch.where(is_out, best - _LARGEST_LEAD, logits)
 
 
 def watching(name: str, module: nn.Module) -> Any:
@@ -55,7 +66,9 @@ class _Watch:
             return None
         logits, result = self._last
         is_same = (answer.data_ptr(), answer.numel()) == (result.data_ptr(), result.numel())
-        return logits if is_same else None
+        # A result that was written to afterwards, if only for some series, is another answer.
+        is_changed = not result.is_inference() and result._version > 0
+        return logits if is_same and not is_changed else None
 
 
 class _InPython(_Watch, TorchFunctionMode):
