@@ -237,3 +237,13 @@ def test_a_failed_fit_leaves_no_new_model_with_the_old_threshold():
     with pytest.raises(ww.WhenwhyError, match="of class"):
         sets.fit(-X[rare], y[rare])
     assert np.array_equal(sets.predict_set(X), before)
+
+
+def test_a_wrapper_around_a_wrapper_is_read_with_either_model_or_none(tmp_path):
+    inner = Conformal(trained_fcn(), alpha=0.2).fit(planted(40, seed=1))
+    outer = Abstaining(inner, alpha=0.2).fit(planted(40, seed=2), background=planted())
+    path, new = outer.save(tmp_path / "both.ww"), planted(seed=3)
+    for model in (None, inner, inner.model_):
+        assert ww.read(path, model=model).decide(new).equals(outer.decide(new))
+    with pytest.raises(ww.WhenwhyError, match="other answers"):
+        ww.read(path, model=bump_model)

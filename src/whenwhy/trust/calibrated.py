@@ -113,7 +113,13 @@ class Calibrated(BaseEstimator, Storable):
     @classmethod
     def restore(cls, state: dict[str, Any], model: Any) -> Self:
         """The saved wrapper around its model, which `ww.read` is given unless the file holds it."""
-        if (model := state["model"] if model is None else model) is None:
+        if (held := state["model"]) is not None:
+            # Every wrapper in the file is offered `model`, and the innermost one checks it.
+            while isinstance(model, Calibrated):
+                model = model.model_
+            if model is None or isinstance(held, Calibrated):
+                model = held
+        if model is None:
             raise WhenwhyError(
                 f"The file holds a {cls.__name__} without its model. Pass the trained one, which "
                 "was its .model_, as model=."
