@@ -114,10 +114,9 @@ def _command_line(family, name, given):
             for line in process.stdout:
                 if line.startswith("Open http"):
                     process.send_signal(signal.SIGINT)
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
+        if process.returncode:
             return {"refused": line.strip()}
-        return {"seconds": time.perf_counter() - start, "megabytes": usage.ru_maxrss / 1024}
+        return {"seconds": time.perf_counter() - start}
 
 
 def _is_quick(cell):

@@ -34,7 +34,9 @@ def mr_seql(ours, X, y, X_new):
     with tempfile.NamedTemporaryFile(suffix=".npz") as file:
         np.savez(file.name, X=X, y=y, new=X_new)
         settings = os.environ | {"PYTHONPATH": os.environ["MRSEQL"]}
-        printed = subprocess.check_output([sys.executable, "-c", _MRSEQL, file.name], env=settings)
+        printed = subprocess.check_output(
+            [sys.executable, "-Wignore", "-c", _MRSEQL, file.name], env=settings
+        )
     return json.loads(printed.splitlines()[-1])
 
 
