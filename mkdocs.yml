@@ -39,6 +39,7 @@ nav:
   - Project:
       - Performance:
           - Overview: performance.md
+          - Every row: performance/everything.md
           - Attribution: performance/attribution.md
           - Counterfactuals: performance/counterfactuals.md
           - LASTS: performance/lasts.md

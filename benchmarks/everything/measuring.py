@@ -51,11 +51,11 @@ def _seconds(run, times_itself=False, limit=LIMIT_SECONDS):
 
 
 def _shortest(run, times_itself=False, limit=LIMIT_SECONDS):
-    start, times = clock(), []
-    while None not in times and clock() - start < (
-        STEADY_SECONDS if len(times) > 1 else SLOW_SECONDS
-    ):
-        times.append(_seconds(run, times_itself, limit))
+    times = [_seconds(run, times_itself, limit)]
+    if (times[0] or SLOW_SECONDS) < SLOW_SECONDS:  # the first run may have loaded a kernel
+        start = clock()
+        while None not in times and clock() - start < STEADY_SECONDS:
+            times.append(_seconds(run, times_itself, limit))
     return min(filter(None, times), default=None)
 
 
