@@ -113,8 +113,9 @@ def _command_line(family, name, given):
             line = ""
             for line in process.stdout:
                 if line.startswith("Open http"):
-                    process.send_signal(signal.SIGINT)
-        if process.returncode:
+                    process.kill()
+                    break
+        if process.returncode and not line.startswith("Open http"):
             return {"refused": line.strip()}
         return {"seconds": time.perf_counter() - start}
 
