@@ -111,3 +111,11 @@ def assert_close(got, expected, tolerance=1e-4):
     expected = expected.detach().numpy() if torch.is_tensor(expected) else np.asarray(expected)
     assert np.abs(expected).max() > 0
     np.testing.assert_allclose(got, expected, rtol=0, atol=tolerance * np.abs(expected).max())
+
+
+def bump_labels(X):
+    return np.where(bump_logits(X)[:, 1] > 0, "bump", "flat")
+
+
+def linear_classifier(weights, bias):
+    return ww.wrap(linear(weights, bias).model, output="logits")
