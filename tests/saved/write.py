@@ -61,6 +61,13 @@ def models(train, past):
             yield name, model.fit(past), "windows"
 
 
+def wrappers(model, train):
+    held_out = planted(40, 2, seed=2)
+    yield ww.trust.LeaveOut(model, [0]).fit(train)
+    yield ww.trust.Conformal(model).fit(held_out)
+    yield ww.trust.Abstaining(model).fit(held_out, background=train)
+
+
 def other_results(model, train, test, forecaster, past, future):
     marked = test.but(marks=[[ww.Mark(20, 28)]] * len(test))
     maps = [ww.explain(model, marked, name, background=train) for name in ("cam", "shapley")]
@@ -86,8 +93,10 @@ def write(folder):
     model = ww.models.FCN(width=4, epochs=30, learning_rate=0.02).fit(train)
     inputs = {"cases": test, "windows": future[:6]}
     files = {f"inputs/{name}": value for name, value in (inputs | {"network": model}).items()}
-    files["models/LeaveOut"] = ww.trust.LeaveOut(model, [0]).fit(train)
-    results, answers = {}, {"LeaveOut": ["cases", files["models/LeaveOut"].predict(test).tolist()]}
+    results, answers = {}, {}
+    for wrapper in wrappers(model, train):
+        name = type(wrapper).__name__
+        files[f"models/{name}"], answers[name] = wrapper, ["cases", wrapper.predict(test).tolist()]
     for name, explainer in explainers(model, train):
         files[f"explainers/{name}"], results[name] = explainer, explainer.explain(test[1:2])
     for name, fitted, task in models(train, past):
