@@ -53,9 +53,12 @@ class Input:
         options = {"window": self.steps, "stride": 1, "forecast": "sensor0", "horizon": HORIZON}
         return ww.load(self.recording(), rows="steps", **options)
 
+    def lessons(self):
+        """What an explained model is trained on: a background of the usual size."""
+        return replace(self, background=Input.background).train()
+
     def subject(self):
-        """The model, trained on a background of the usual size."""
-        train = replace(self, background=Input.background).train()
+        train = self.lessons()
         if self.model == "forest":
             from sklearn.ensemble import RandomForestClassifier
 

@@ -19,7 +19,6 @@ LIMIT_SECONDS = 20
 STEADY_SECONDS, SLOW_SECONDS = 0.25, 1
 # "many cases" is for what takes less than this on ten times "cases".
 QUICK_SECONDS = 0.05
-clock = time.perf_counter
 
 
 class OutOfTime(BaseException):
@@ -41,20 +40,20 @@ def _time_limit(seconds):
 
 def _seconds(run, times_itself=False, limit=LIMIT_SECONDS):
     """None past the limit."""
-    start = clock()
+    start = time.perf_counter()
     try:
         with _time_limit(limit):
             result = run()
     except OutOfTime:
         return None
-    return result if times_itself else clock() - start
+    return result if times_itself else time.perf_counter() - start
 
 
 def _shortest(run, times_itself=False, limit=LIMIT_SECONDS):
     times = [_seconds(run, times_itself, limit)]
     if (times[0] or SLOW_SECONDS) < SLOW_SECONDS:  # the first run may have loaded a kernel
-        start = clock()
-        while None not in times and clock() - start < STEADY_SECONDS:
+        start = time.perf_counter()
+        while None not in times and time.perf_counter() - start < STEADY_SECONDS:
             times.append(_seconds(run, times_itself, limit))
     return min(filter(None, times), default=None)
 

@@ -1,6 +1,5 @@
 """Every method, fitted once: at its defaults, or at the settings that its peer shares."""
 
-from dataclasses import replace
 from functools import cache, partial
 
 import whenwhy as ww
@@ -94,7 +93,7 @@ def _subject(method, given):
         return given.subject()
     kind = {"CNN": ww.models.TCL, "LSTM": ww.models.RETAIN}.get(given.model)
     model = kind(epochs=1) if kind else ww.models.ShapeletTree(candidates=100)
-    return model.fit(replace(given, background=40).train())
+    return model.fit(given.lessons())
 
 
 def command(method, given, folder):
