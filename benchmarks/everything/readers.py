@@ -27,7 +27,7 @@ PEERS = {
     "arff": ("aeon", _aeon("load_from_arff_file"), 2),
     "tsf": ("aeon", _aeon("load_from_tsf_file"), 2),
     "tsv": ("aeon", _aeon("load_from_tsv_file"), None),
-    "csv": ("pandas", pd.read_csv, None),
+    "csv": ("pandas", pd.read_csv, 0.5),
     "folder": ("pandas", lambda path: [*map(pd.read_csv, path.iterdir())], None),
     "parquet": ("pandas", pd.read_parquet, None),
     "xlsx": ("pandas", pd.read_excel, None),
